@@ -1,0 +1,1 @@
+"""One file a descriptor, its kernel beside it."""

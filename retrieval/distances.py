@@ -1,0 +1,1 @@
+"""The general-purpose distances. A descriptor with a distance of its own keeps it in its own file."""

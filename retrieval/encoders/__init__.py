@@ -1,0 +1,1 @@
+"""Ways of pooling local features into one vector."""

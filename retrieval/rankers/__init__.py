@@ -1,0 +1,1 @@
+"""Ways of ordering a collection for a query."""

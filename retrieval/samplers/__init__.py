@@ -1,0 +1,1 @@
+"""Ways of choosing the patches of an image."""

@@ -1,0 +1,1 @@
+"""Weightings and other maps from image vectors to image vectors."""
