@@ -63,3 +63,18 @@ def _integrate(rows: np.ndarray, channels: int, wanted: np.ndarray, columns: np.
                     total += columns[np.uint64(i)]
                     table[slot, np.uint64(i + channels)] = total
             slot += 1
+
+
+@kernel
+def sum_cells(table: np.ndarray, slots: np.ndarray, xs: np.ndarray, ys: np.ndarray, sums: np.ndarray) -> None:
+    """Fill uint32 `sums` (len(ys) - 1, len(xs) - 1, channels) with the cells of a grid, from `summed_area`."""
+    channels = sums.shape[2]
+    for i in range(len(ys) - 1):
+        top, bottom = table[slots[ys[i]]], table[slots[ys[i + 1]]]
+        for c in range(channels):
+            before = bottom[channels * xs[0] + c] - top[channels * xs[0] + c]
+            for j in range(len(xs) - 1):
+                right = np.uint64(channels * xs[j + 1] + c)
+                after = bottom[right] - top[right]
+                sums[i, j, c] = after - before
+                before = after
