@@ -1,24 +1,29 @@
 """Image files and arrays become upright 8-bit sRGB arrays, looking as they do in a viewer."""
 
+import io
+import logging
 import os
 import warnings
-from contextlib import nullcontext
 from pathlib import Path
 from typing import BinaryIO
 
 import numpy as np
 import pi_heif
-from PIL import ExifTags, Image, UnidentifiedImageError
+from PIL import ExifTags, Image, PngImagePlugin, UnidentifiedImageError
 
 from retrieval.errors import InputError
-from retrieval.pixels import array_to_rgb, to_srgb
+from retrieval.srgb import array_to_rgb, from_samples, to_srgb
 
 WORKING_SIDE = 640
 MAX_PIXELS = 250_000_000
+MAX_SIDE = 1_000_000
+NOT_AN_IMAGE = "not an image in a supported format"
 
 # Named one by one, since Pillow also knows formats that it hands to other programs (EPS) or only guesses at.
-FORMATS = ("JPEG", "PNG", "HEIF", "BMP", "GIF", "PPM", "TIFF", "WEBP", "AVIF", "JPEG2000")
-
+# AVIF precedes HEIF, whose reader would claim some AVIF files and then fail on them.
+_FORMATS = ("JPEG", "PNG", "BMP", "GIF", "PPM", "TIFF", "WEBP", "AVIF", "HEIF", "JPEG2000")
+_TOO_LARGE = f"too large; the limits are {MAX_PIXELS // 10**6} megapixels, {MAX_SIDE:,} pixels a side and 1 GB decoded"
+_TIFF_SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 _UPRIGHTING = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
     3: Image.Transpose.ROTATE_180,
@@ -29,10 +34,13 @@ _UPRIGHTING = {
     8: Image.Transpose.ROTATE_90,
 }
 
-pi_heif.register_heif_opener(thumbnails=False, depth_images=False, aux_images=False)
-# Both settings are process-wide: Pillow has no per-call limit, and `catch_warnings` is not thread-safe.
+# These settings are process-wide: Pillow has no per-call limits, and `catch_warnings` is not thread-safe.
+pi_heif.register_heif_opener()
 Image.MAX_IMAGE_PIXELS = MAX_PIXELS
+PngImagePlugin.MAX_TEXT_CHUNK = PngImagePlugin.MAX_TEXT_MEMORY  # editors leave megabytes of history in one chunk
 warnings.filterwarnings("ignore", module=r"PIL\.")
+for _library in ("PIL", "tifffile"):
+    logging.getLogger(_library).addHandler(logging.NullHandler())
 
 
 class UnreadableImage(InputError):
@@ -48,20 +56,23 @@ class UnreadableImage(InputError):
 
 def load_image(source: str | os.PathLike | BinaryIO, max_side: int | None = None) -> np.ndarray:
     """The picture in a file, as uint8 RGB of shape (height, width, 3), reduced to `max_side` if it is larger."""
-    is_path = isinstance(source, str | os.PathLike)
-    name = os.fspath(source) if is_path else "the image"
+    if max_side is not None and max_side < 1:
+        raise InputError(f"max_side must be at least 1, not {max_side}.")
+    if not isinstance(source, str | os.PathLike):
+        file = source if source.seekable() else io.BytesIO(source.read())
+        return _read(file, str(getattr(source, "name", "the image")), max_side)
     try:
-        with Path(source).open("rb") if is_path else nullcontext(source) as file:
-            return np.array(_decode(file, max_side))
-    except Exception as error:
-        raise UnreadableImage(name, str(error)) from error
+        with Path(source).open("rb") as file:
+            return _read(file, os.fspath(source), max_side)
+    except OSError as error:
+        raise UnreadableImage(os.fspath(source), str(error.strerror).lower()) from error
 
 
 def working_image(image: np.ndarray) -> np.ndarray:
     """A caller's array as uint8 RGB of at most WORKING_SIDE a side; the same array if it is that already."""
     image = array_to_rgb(image)
     size = _fitted((image.shape[1], image.shape[0]), WORKING_SIDE)
-    return image if size == image.shape[1::-1] else np.array(_resized(Image.fromarray(image), size))
+    return image if size == image.shape[1::-1] else np.array(_reduced(Image.fromarray(image), size))
 
 
 def enlarge(image: np.ndarray, min_side: int) -> np.ndarray:
@@ -73,14 +84,81 @@ def enlarge(image: np.ndarray, min_side: int) -> np.ndarray:
     return np.array(Image.fromarray(image).resize(size, Image.Resampling.BILINEAR))
 
 
+def has_image_signature(file: BinaryIO) -> bool:
+    """Whether a file starts as one of the supported formats does."""
+    Image.init()
+    file.seek(0)
+    start = file.read(16)
+    return any(accepts and accepts(start) for _, accepts in (Image.OPEN[name] for name in _FORMATS))
+
+
+def _read(file: BinaryIO, name: str, max_side: int | None) -> np.ndarray:
+    try:
+        return np.array(_decode(file, max_side))
+    except Image.DecompressionBombError as error:
+        raise UnreadableImage(name, _TOO_LARGE) from error
+    except MemoryError:
+        raise  # no fault of the file, so it must not be skipped for it
+    except Exception as error:  # the decoders report damage with a dozen kinds of exception
+        if file.seek(0, os.SEEK_END) == 0:
+            raise UnreadableImage(name, "empty file") from error
+        reason = "truncated or damaged image, or an unsupported variant of its format"
+        raise UnreadableImage(name, reason if has_image_signature(file) else NOT_AN_IMAGE) from error
+
+
 def _decode(file: BinaryIO, max_side: int | None) -> Image.Image:
-    picture: Image.Image = Image.open(file, formats=FORMATS)
+    picture = _open(file)
+    _check_size(*picture.size)
+    if picture.format == "TIFF":
+        picture.load()  # Pillow turns a TIFF upright by itself, and only then is its size final
+    size = _fitted(picture.size, max_side)
+    if size != picture.size:
+        picture.draft(None, size)
     picture.load()
-    turn = _UPRIGHTING.get(picture.getexif().get(ExifTags.Base.Orientation, 1))
+    orientation = _orientation(picture)
     picture = to_srgb(picture)
-    if turn is not None:
-        picture = picture.transpose(turn)
-    return _resized(picture, _fitted(picture.size, max_side))
+    if orientation in _UPRIGHTING:
+        picture = picture.transpose(_UPRIGHTING[orientation])
+        size = size[::-1] if orientation >= 5 else size
+    return _reduced(picture, size)
+
+
+def _open(file: BinaryIO) -> Image.Image:
+    try:
+        return Image.open(file, formats=_FORMATS)
+    except UnidentifiedImageError:
+        file.seek(0)
+        if file.read(4) not in _TIFF_SIGNATURES:
+            raise
+    return _open_scientific_tiff(file)
+
+
+def _open_scientific_tiff(file: BinaryIO) -> Image.Image:
+    """Reads what NumPy users save and Pillow has no mode for: colour in floats, and grey in doubles."""
+    import tifffile
+
+    file.seek(0)
+    with tifffile.TiffFile(file) as tiff:
+        page = tiff.pages.first
+        _check_size(page.imagewidth, page.imagelength)
+        if page.axes not in ("YX", "YXS", "SYX") or page.samplesperpixel > 4 or page.photometric not in (1, 2):
+            raise ValueError("neither grey nor RGB")
+        if page.nbytes > 4 * MAX_PIXELS:  # no more memory than the largest 8-bit picture takes
+            raise Image.DecompressionBombError(f"{page.nbytes} bytes")
+        samples = page.asarray()
+        return from_samples(np.moveaxis(samples, 0, -1) if page.axes == "SYX" else samples)
+
+
+def _check_size(width: int, height: int) -> None:
+    if width * height > MAX_PIXELS or max(width, height) > MAX_SIDE:
+        raise Image.DecompressionBombError(f"{width} × {height}")
+
+
+def _orientation(picture: Image.Image) -> int:
+    try:
+        return int(picture.getexif().get(ExifTags.Base.Orientation, 1))
+    except Exception:  # damaged EXIF must not cost the picture
+        return 1
 
 
 def _fitted(size: tuple[int, int], max_side: int | None) -> tuple[int, int]:
@@ -90,5 +168,5 @@ def _fitted(size: tuple[int, int], max_side: int | None) -> tuple[int, int]:
     return max(1, round(size[0] * scale)), max(1, round(size[1] * scale))
 
 
-def _resized(picture: Image.Image, size: tuple[int, int]) -> Image.Image:
+def _reduced(picture: Image.Image, size: tuple[int, int]) -> Image.Image:
     return picture if picture.size == size else picture.resize(size, Image.Resampling.BICUBIC, reducing_gap=2)

@@ -9,6 +9,7 @@ from PIL import Image, ImageCms
 from retrieval.errors import InputError
 
 _DEEP_GREY_MODES = ("I", "I;16", "I;16L", "I;16B", "I;16N", "F")
+_SAME_COLOUR = 2  # levels by which the copies of the sRGB profile differ through rounding
 
 
 def to_srgb(picture: Image.Image) -> Image.Image:
@@ -48,27 +49,49 @@ def array_to_rgb(image: np.ndarray) -> np.ndarray:
             )
     elif image.dtype.name not in ("uint8", "uint16"):
         raise InputError(f"An image array must be uint8, uint16 or float from 0 to 1, not {image.dtype}.")
-    image = eight_bit(image)
-    if image.shape[2:] == (3,):
-        return np.ascontiguousarray(image)
-    return np.array(to_srgb(Image.fromarray(image[..., 0] if image.shape[2:] == (1,) else image)))
+    if image.dtype == np.uint8 and image.shape[2:] == (3,):
+        return np.require(image, requirements=["C_CONTIGUOUS", "WRITEABLE", "ENSUREARRAY"])
+    return np.array(to_srgb(from_samples(image)))
 
 
-def eight_bit(samples: np.ndarray) -> np.ndarray:
-    if samples.dtype == np.uint8:
-        return samples
-    if samples.dtype.kind == "f":
-        return np.rint(samples.clip(0, 1) * 255).astype(np.uint8)
-    return (samples >> 8).astype(np.uint8)
+def from_samples(samples: np.ndarray) -> Image.Image:
+    """An 8-bit picture from numbers of any type, in one to four channels."""
+    if samples.shape[2:] == (1,):
+        samples = samples[..., 0]
+    return Image.fromarray(samples if samples.dtype == np.uint8 else _eight_bit(samples))
+
+
+def _eight_bit(samples: np.ndarray) -> np.ndarray:
+    """Files do not say which value is white, so the usual range that holds the values decides."""
+    is_float = samples.dtype.kind == "f"
+    finite = samples[np.isfinite(samples)] if is_float else samples
+    low, high = (float(finite.min()), float(finite.max())) if finite.size else (0.0, 0.0)
+    if is_float and low >= -0.5 and high <= 1.5:  # filters overshoot a little
+        low, high = 0, 1
+    elif low >= 0 and high <= 255 and (high > 16 or not is_float):
+        low, high = 0, 255
+    elif low >= 0 and high <= 65535 and not is_float:
+        return (samples >> 8).astype(np.uint8)  # as Pillow does for 16-bit colour
+    levels = (samples.astype(np.promote_types(samples.dtype, np.float32)).clip(low, high) - low) / (high - low or 1)
+    return np.rint(255 * np.nan_to_num(levels)).astype(np.uint8)
 
 
 def _shallow_grey(picture: Image.Image) -> Image.Image:
-    return Image.fromarray(eight_bit(np.asarray(picture)))
+    samples = np.asarray(picture)
+    grey = from_samples(samples)
+    if "transparency" in picture.info:
+        grey.putalpha(Image.fromarray(samples != picture.info["transparency"]))
+    return grey
 
 
 @lru_cache(maxsize=16)
 def _profile_transform(profile: bytes, mode: str) -> ImageCms.ImageCmsTransform | None:
+    """None for a profile that is broken, is meant for another mode, or is one of the many copies of sRGB."""
     try:
-        return ImageCms.buildTransform(io.BytesIO(profile), ImageCms.createProfile("sRGB"), mode, "RGB")
+        transform = ImageCms.buildTransform(io.BytesIO(profile), ImageCms.createProfile("sRGB"), mode, "RGB")
     except ImageCms.PyCMSError:
         return None
+    colours = np.indices((16, 16, 16), np.uint8).reshape(3, 64, 64).transpose(1, 2, 0) * 17
+    chart = Image.fromarray(colours).convert(mode)
+    change = np.array(transform.apply(chart), int) - np.array(chart.convert("RGB"))
+    return transform if np.abs(change).max() > _SAME_COLOUR else None
