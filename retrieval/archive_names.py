@@ -38,5 +38,7 @@ def _is_utf8(name: bytes) -> bool:
 def _guess_code_page(names: set[bytes]) -> str:
     from charset_normalizer import from_bytes
 
-    best = from_bytes(b" ".join(sorted(names)).replace(b"/", b" "), cp_isolation=_CODE_PAGES).best()
+    text = b" ".join(sorted(names)).replace(b"/", b" ") + b" "
+    # Repeated, since the detector weighs letter frequencies only in text of some length.
+    best = from_bytes(text * (1 + 1000 // len(text)), cp_isolation=_CODE_PAGES).best()
     return best.encoding if best else _CODE_PAGES[0]

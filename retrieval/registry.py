@@ -72,6 +72,8 @@ class Distance(Method):
     kind = "distance"
     pairwise: Callable[[np.ndarray, np.ndarray], np.ndarray]
     """float32 (queries, d) and (items, d) to float32 (queries, items); never negative, always finite."""
+    prepare: Callable[[np.ndarray], np.ndarray] = lambda matrix: matrix
+    """Applied once to the rows of both sides, before `pairwise`."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -167,8 +169,13 @@ class Ranker(Method):
     """Replaces the features' own distances."""
     fit: Callable[..., State] = lambda space, **params: {}
     """(space, **params) to state. A supervised ranker also takes `labels`: a class for each row, or -1."""
-    score: Callable[..., np.ndarray]
-    """(space, state, queries, **params) to float32 (queries, items). Higher is better; 0 means not reached."""
+    score: Callable[..., np.ndarray] | None = None
+    """(space, state, queries, **params) to float32 (queries, items), higher for better.
+
+    Items that score 0, and all of them if there is no such function, follow in order of distance.
+    """
+    tune: Callable[..., dict[str, Value]] | None = None
+    """(space) to the parameters that suit this collection. They replace defaults, never the user's values."""
     supervised: bool = False
 
 

@@ -3,7 +3,8 @@
 Manjunath, Ohm, Vasudevan and Yamada, "Color and texture descriptors", IEEE TCSVT 11(6), 2001.
 
 As in LIRE, brightness is studio luma and a small box is not enlarged. Unlike LIRE, a side under 12 pixels is refused,
-since it can leave a region without blocks. The distance is L2 on the outputs, not MPEG-7's or LIRE's own.
+since it can leave a region without blocks; such a region of an extremely long box gives 0 where LIRE gives 7.
+The distance is L2 on the outputs, not MPEG-7's or LIRE's own.
 """
 
 import numpy as np

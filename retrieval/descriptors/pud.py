@@ -19,6 +19,10 @@ COLOURS = 128
 ORIENTATIONS = 12
 BETA1 = 0.2
 BETA2 = 0.75
+_LANES = 16
+"""Rows are padded to a multiple of this, to spare vector loops their slow remainders."""
+_UNIT = 2**26
+"""Colour differences are summed in fixed point, which is faster than floating point and has no order."""
 
 
 def pud_maps(image: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -28,13 +32,16 @@ def pud_maps(image: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def describe(image: np.ndarray) -> np.ndarray:
     """uint8 (height, width, 3) to 280 unweighted float32: Lc and Lf of the 128 colours, then of the 12 orientations."""
+    height, width = image.shape[:2]
+    span = -(-width // _LANES) * _LANES
     colours, orientations = pud_maps(image)
-    width = image.shape[1]
-    sums = np.zeros((COLOURS + ORIENTATIONS, 4))
-    work = np.zeros((2, 3, width), float32), np.zeros((2, 4, width), float32), np.empty((3, width), float32)
-    _sum_neighbourhoods(flat_rows(image), colours, orientations, *work, sums)
-    # Columns: differences to like neighbours, like neighbours, differences to all neighbours, all neighbours.
-    like, every = sums[:, :2], sums[:, 2:]
+    pairs = np.empty((height, span + 2), np.uint16)
+    pairs[:, :width] = 16 * colours + orientations
+    work = np.zeros((2, 3, span + 1), float32), np.zeros((2, 4, span + 1), np.int32), np.empty((5, span), np.int32)
+    by_pair, by_bin = np.zeros((16 * COLOURS, 6), np.int64), np.zeros((COLOURS + ORIENTATIONS, 4))
+    _sum_by_pair(flat_rows(image), pairs, *work, by_pair)
+    _sum_by_bin(by_pair, by_bin)
+    like, every = by_bin[:, :2], by_bin[:, 2:]
     features = _ratio(like, every) * (_ratio(every, every[COLOURS:].sum(axis=0)) + 1)
     return np.concatenate([features[:COLOURS].T.ravel(), features[COLOURS:].T.ravel()], dtype=float32)
 
@@ -50,30 +57,44 @@ def _ratio(part: np.ndarray, whole: np.ndarray) -> np.ndarray:
 
 # Strict arithmetic throughout: equal pixels must be at distance exactly 0, or a flat region's 0/0 becomes 1.
 @kernel
-def _sum_neighbourhoods(
-    rows: np.ndarray,
-    colours: np.ndarray,
-    orientations: np.ndarray,
-    points: np.ndarray,
-    links: np.ndarray,
-    totals: np.ndarray,
-    sums: np.ndarray,
+def _sum_by_pair(
+    rows: np.ndarray, pairs: np.ndarray, points: np.ndarray, links: np.ndarray, totals: np.ndarray, sums: np.ndarray
 ) -> None:
-    """Sweep down the image with the latest rows of `points` and `links`; a link serves both of its pixels."""
+    """For each pair of colour and orientation, add up the five `totals` of its pixels, then 8 neighbours for each.
+
+    The sweep holds the latest two rows of `points` and `links`; a link serves both of its pixels.
+    """
     for y in range(len(rows)):
         now, before = y % 2, 1 - y % 2
         _place_in_cylinder(rows[y], points[now])
         _measure_links(points[before], points[now], links[now])
         if y >= 2:
-            _tally_row(colours[y - 2 : y + 1], links[before], links[now], totals, sums[:COLOURS])
-            _tally_row(orientations[y - 2 : y + 1], links[before], links[now], totals, sums[COLOURS:])
+            _total_row(pairs[y - 2], pairs[y - 1], pairs[y], links[before], links[now], totals)
+            for x in range(rows.shape[1] // 3 - 2):
+                pair = pairs[y - 1, x + 1]
+                for k in range(5):
+                    sums[pair, k] += totals[k, x]
+                sums[pair, 5] += 8
+
+
+@kernel
+def _sum_by_bin(by_pair: np.ndarray, by_bin: np.ndarray) -> None:
+    """Columns: the differences to like neighbours and their number, then the same for all neighbours."""
+    for pair in range(len(by_pair)):
+        if by_pair[pair, 5]:
+            colour, orientation = pair // 16, COLOURS + pair % 16
+            for k in range(2):
+                by_bin[colour, k] += by_pair[pair, k]
+                by_bin[orientation, k] += by_pair[pair, 2 + k]
+                by_bin[colour, 2 + k] += by_pair[pair, 4 + k]
+                by_bin[orientation, 2 + k] += by_pair[pair, 4 + k]
 
 
 @kernel
 def _place_in_cylinder(rgb: np.ndarray, points: np.ndarray) -> None:
     """(S cos H, S sin H, V) for a row. Series replace the sine and cosine, whose library calls do not vectorise."""
     one = float32(1)
-    for x in range(points.shape[1]):
+    for x in range(len(rgb) // 3):
         turn, chroma, value = hexcone(float32(rgb[3 * x]), float32(rgb[3 * x + 1]), float32(rgb[3 * x + 2]))
         angle = (turn / max(chroma, one) - float32(3)) * float32(np.pi / 12)  # (H - π) / 4
         square = angle * angle
@@ -87,9 +108,9 @@ def _place_in_cylinder(rgb: np.ndarray, points: np.ndarray) -> None:
 
 
 @inline
-def _distance(first: np.ndarray, i: int, second: np.ndarray, j: int) -> float32:
+def _distance(first: np.ndarray, i: int, second: np.ndarray, j: int) -> np.int32:
     a, b, c = first[0, i] - second[0, j], first[1, i] - second[1, j], first[2, i] - second[2, j]
-    return np.sqrt(a * a + b * b + c * c)
+    return np.int32(np.sqrt(a * a + b * b + c * c) * float32(_UNIT))
 
 
 @kernel
@@ -103,31 +124,34 @@ def _measure_links(upper: np.ndarray, lower: np.ndarray, links: np.ndarray) -> N
 
 
 @kernel
-def _tally_row(bins: np.ndarray, above: np.ndarray, below: np.ndarray, totals: np.ndarray, sums: np.ndarray) -> None:
-    """Add the middle one of three rows of bins to `sums`."""
-    inner = bins.shape[1] - 2
-    for x in range(inner):
-        centre = bins[1, x + 1]
-        total = (float32(0), float32(0), float32(0))
-        total = _meet(total, bins[0, x] == centre, above[2, x])
-        total = _meet(total, bins[0, x + 1] == centre, above[1, x + 1])
-        total = _meet(total, bins[0, x + 2] == centre, above[3, x + 1])
-        total = _meet(total, bins[1, x] == centre, below[0, x])
-        total = _meet(total, bins[1, x + 2] == centre, below[0, x + 1])
-        total = _meet(total, bins[2, x] == centre, below[3, x])
-        total = _meet(total, bins[2, x + 1] == centre, below[1, x + 1])
-        totals[0, x], totals[1, x], totals[2, x] = _meet(total, bins[2, x + 2] == centre, below[2, x + 1])
-    for x in range(inner):
-        centre = bins[1, x + 1]
-        sums[centre, 0] += totals[0, x]
-        sums[centre, 1] += totals[1, x]
-        sums[centre, 2] += totals[2, x]
-        sums[centre, 3] += 8
+def _total_row(
+    top: np.ndarray, middle: np.ndarray, bottom: np.ndarray, above: np.ndarray, below: np.ndarray, totals: np.ndarray
+) -> None:
+    """Meet the eight neighbours of each pixel in the middle one of three rows of pairs."""
+    for x in range(totals.shape[1]):
+        centre, zero = middle[x + 1], np.int32(0)
+        total = _meet((zero, zero, zero, zero, zero), top[x] ^ centre, above[2, x])
+        total = _meet(total, top[x + 1] ^ centre, above[1, x + 1])
+        total = _meet(total, top[x + 2] ^ centre, above[3, x + 1])
+        total = _meet(total, middle[x] ^ centre, below[0, x])
+        total = _meet(total, middle[x + 2] ^ centre, below[0, x + 1])
+        total = _meet(total, bottom[x] ^ centre, below[3, x])
+        total = _meet(total, bottom[x + 1] ^ centre, below[1, x + 1])
+        total = _meet(total, bottom[x + 2] ^ centre, below[2, x + 1])
+        totals[0, x], totals[1, x], totals[2, x], totals[3, x], totals[4, x] = total
 
 
 @kernel
-def _meet(total: tuple[float32, float32, float32], alike: bool, difference: float32) -> tuple[float32, ...]:
-    return total[0] + float32(alike) * difference, total[1] + float32(alike), total[2] + difference
+def _meet(total: tuple[np.int32, ...], differing_bits: int, difference: np.int32) -> tuple[np.int32, ...]:
+    """Add a neighbour to: the differences and number of like colours, the same of like orientations, all differences."""
+    colour, orientation = differing_bits < 16, differing_bits & 15 == 0
+    return (
+        np.int32(total[0] + colour * difference),
+        np.int32(total[1] + colour),
+        np.int32(total[2] + orientation * difference),
+        np.int32(total[3] + orientation),
+        np.int32(total[4] + difference),
+    )
 
 
 register(

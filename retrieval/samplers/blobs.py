@@ -1,8 +1,7 @@
 """SIMPLE's two keypoint samplers: a square around each blob that SIFT or SURF detects.
 
 Iakovidou et al., "Localizing global descriptors for content-based image retrieval" (2015), §3. The paper sizes a
-square by its keypoint's scale and gives no factor. Here an image without keypoints is one patch, so that its
-colours still count.
+square by its keypoint's scale and gives no factor.
 """
 
 import cv2
@@ -25,8 +24,6 @@ def surf_squares(image: np.ndarray, rng: np.random.Generator, patches: int, fact
 
 
 def _boxes(image: np.ndarray, keypoints: np.ndarray, limit: int, factor: float) -> np.ndarray:
-    if not len(keypoints):
-        return np.array([[0, 0, image.shape[1], image.shape[0]]], np.int32)
     return squares(keypoints[strongest(keypoints, limit)], factor, image)
 
 

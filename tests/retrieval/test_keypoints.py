@@ -116,10 +116,10 @@ def test_samplers_frame_blobs_strongest_first(sample, side):
 
 
 @pytest.mark.parametrize("sample", SAMPLERS)
-def test_samplers_always_give_boxes_inside_the_image(sample):
+def test_samplers_give_boxes_inside_the_image(sample):
     for shape in AWKWARD_SHAPES:
         image = mosaic(*shape, tile=3)
         boxes = sample(image, None, patches=10, factor=30)
-        assert 1 <= len(boxes) <= 10
+        assert len(boxes) <= 10
         assert_inside(boxes, image)
-    assert sample(np.zeros((50, 70, 3), np.uint8), None, patches=10, factor=30).tolist() == [[0, 0, 70, 50]]
+    assert sample(np.zeros((50, 70, 3), np.uint8), None, patches=10, factor=30).shape == (0, 4)

@@ -1,0 +1,26 @@
+"""Text files as editors and spreadsheets save them."""
+
+import os
+from pathlib import Path
+
+from charset_normalizer import from_bytes
+
+from retrieval.errors import InputError
+
+MAX_TEXT_BYTES = 500_000_000
+
+
+def read_text(path: str | os.PathLike[str]) -> str:
+    """Decode UTF-8, UTF-16 or Windows-1252, with or without a byte-order mark."""
+    try:
+        if Path(path).stat().st_size > MAX_TEXT_BYTES:
+            raise InputError(f"{Path(path).name} is larger than the limit of {MAX_TEXT_BYTES // 10**6} MB.")
+        content = Path(path).read_bytes()
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
+    match = from_bytes(
+        content, cp_isolation=["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"], threshold=1
+    ).best()
+    if match is None:
+        raise InputError(f"{Path(path).name} is not a text file. Save it as UTF-8.")
+    return str(match).removeprefix("\ufeff")
