@@ -1,0 +1,38 @@
+"""A report as one page that needs no network."""
+
+from importlib.resources import files
+
+from eval.report import Report
+from eval.tables import class_table, cost_table, main_tables, provenance_line, remarks
+
+_CLASS_COLUMNS = 8
+
+
+def html_report(report: Report) -> str:
+    # Imported here, so that the other exports do not wait for them.
+    from jinja2 import Environment
+    from plotly.offline import get_plotlyjs
+
+    from eval import plots
+
+    many = len(report.runs) > len(plots.COLOURS)
+    best = f", for the best {len(plots.COLOURS)}" if many else ""
+    grid = plots.word_grid(report)
+    figures = {
+        f"Precision and recall{best}": plots.precision_recall_figure(report),
+        f"Precision at k{best}": plots.precision_at_k_figure(report),
+        f"By class{best}": plots.per_class_figure(report),
+        "Accuracy against time": plots.accuracy_time_figure(report),
+        "Codebook size and weighting": plots.heat_map_figure(report) if len(grid) > 1 else None,
+    }
+    ordered = report.only(report.ranked()) if many else report
+    template = Environment(autoescape=True).from_string((files("eval") / "report.html").read_text("utf-8"))
+    return template.render(
+        dataset=report.dataset,
+        remarks=remarks(report),
+        tables=main_tables(ordered),
+        figures={title: figure.to_plotly_json() for title, figure in figures.items() if figure is not None},
+        details=[cost_table(ordered), class_table(ordered.only(ordered.configs[:_CLASS_COLUMNS]))],
+        provenance=provenance_line(report),
+        plotly=get_plotlyjs(),
+    )

@@ -1,0 +1,55 @@
+"""What the names of a folder's files say: which benchmark it is, and each image's class."""
+
+import mimetypes
+import posixpath
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from eval.benchmarks import BENCHMARKS, CIFAR_CLASSES, Benchmark
+from eval.protocols import OUTSIDE
+
+_SPLITS = frozenset({"train", "training", "test", "testing", "val", "valid", "validation"})
+
+
+class Layout(NamedTuple):
+    benchmark: Benchmark | None
+    labels: dict[str, str]
+
+
+def read_layout(names: Sequence[str], expected: Benchmark | None = None) -> Layout:
+    """Class folders come before a benchmark's file names, unless that benchmark was asked for by name."""
+    folders = _class_folders(names)
+    stems = [stem(name) for name in names]
+    for benchmark in [expected] if expected else BENCHMARKS.values():
+        # Outside queries come in a folder of their own, which is no class.
+        eligible = expected or not folders or benchmark.protocol is OUTSIDE
+        if eligible and benchmark.classes and (classes := benchmark.classes(stems)):
+            labels = {name: label for name, key in zip(names, stems, strict=True) if (label := classes.get(key))}
+            return Layout(benchmark, labels)
+    if set(folders.values()) == set(CIFAR_CLASSES):
+        return Layout(BENCHMARKS["cifar-10"], folders)
+    return Layout(expected if folders else None, folders)
+
+
+def stem(name: str) -> str:
+    """A file's name in lower case, without its folder and ending."""
+    return posixpath.splitext(name.rpartition("/")[2])[0].lower()
+
+
+def named_as_image(name: str) -> bool:
+    return (mimetypes.guess_type(f"file{posixpath.splitext(name)[1]}", strict=False)[0] or "").startswith("image/")
+
+
+def wrapper(names: Sequence[str]) -> str:
+    """The folders that every name starts with, such as the one that a zip adds, with the last slash."""
+    shared = posixpath.commonprefix(list(names))
+    return shared[: shared.rfind("/") + 1]
+
+
+def _class_folders(names: Sequence[str]) -> dict[str, str]:
+    """The first folder that tells images apart is their class, unless it only splits training from test images."""
+    start = len(wrapper(names))
+    folders = {name: parts for name in names if (parts := name[start:].split("/")[:-1])}
+    split = all(parts[0].lower() in _SPLITS for parts in folders.values())
+    labels = {name: parts[split] for name, parts in folders.items() if len(parts) > split}
+    return labels if len(set(labels.values())) > 1 else {}
