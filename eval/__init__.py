@@ -33,6 +33,7 @@ if TYPE_CHECKING:
     from eval.papers import published_figures as published_figures
     from eval.protocols import PROTOCOLS as PROTOCOLS
     from eval.report import Report as Report
+    from eval.reproduction import reproduce as reproduce
     from eval.result import Result as Result
     from eval.scoring import build_index as build_index
     from eval.scoring import score_index as score_index
@@ -54,6 +55,7 @@ _MODULES = {
     "papers": ["published_figures"],
     "protocols": ["PROTOCOLS"],
     "report": ["Report"],
+    "reproduction": ["reproduce"],
     "result": ["Result"],
     "scoring": ["build_index", "score_index", "score_matrix"],
     "store": ["stored_results"],

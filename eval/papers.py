@@ -1,13 +1,16 @@
-"""The figures that the two papers publish. They are shown beside measurements, and never stand in for one."""
+"""The figures that the two papers publish. They are shown beside measurements, and never stand in for one.
 
+PUD: Liu et al., "Perceptual uniform descriptor and ranking on manifold".
+SIMPLE: Iakovidou et al., "Localizing global descriptors for content-based image retrieval".
+"""
+
+from math import isnan, nan
 from typing import NamedTuple
 
 from eval import protocols
 from eval.dataset import Dataset
 from eval.protocols import Protocol
 
-PUD_PAPER = "Liu et al., Perceptual uniform descriptor and ranking on manifold"
-SIMPLE_PAPER = "Iakovidou et al., Localizing global descriptors for content-based image retrieval"
 PUD_DESCRIPTORS = ("lbp", "msd", "cdh", "hsv", "pud")
 PUD_RANKERS = ("l1", "l2", "mr1", "mr2", "sbml")
 
@@ -48,6 +51,13 @@ _PUD_TABLES: dict[tuple[str, str, str], dict[str, tuple[float | None, ...]]] = {
         "pud": (None, 27.51, None, 32.65, 27.55),
     },
 }
+COREL_1K_BY_CLASS = {  # Tables II and III: P@20 in percent, in the order of the files' classes
+    "pud@l1": (76.2, 42.05, 83.00, 91.25, 99.85, 66.90, 91.85, 92.95, 49.35, 88.95),
+    "pud@l2": (75.85, 50.55, 72.85, 94.10, 99.15, 64.65, 88.40, 89.90, 47.95, 83.25),
+    "pud@mr1": (83.95, 43.70, 78.65, 94.30, 99.55, 73.80, 98.40, 96.70, 56.50, 92.10),
+    "pud@mr2": (80.70, 53.95, 71.85, 91.75, 98.05, 68.65, 96.35, 92.30, 55.00, 89.65),
+    "pud@sbml": (74.00, 60.05, 75.65, 93.85, 99.00, 65.85, 94.05, 86.10, 59.90, 86.45),
+}
 
 
 class Published(NamedTuple):
@@ -59,7 +69,7 @@ class Published(NamedTuple):
     """The same here. Where there are several, the paper reports the best of them."""
     metric: str
     value: float
-    """A fraction, or N-S from 0 to 4."""
+    """A fraction, or N-S from 0 to 4. NaN for an experiment whose figure is not recorded here."""
     source: str
 
 
@@ -104,13 +114,19 @@ def _simple_figure(benchmark: str, descriptor: str, sizes: tuple[int, ...], valu
     )
 
 
-PUBLISHED = (
+_EVERY_SIZE = (32, 128, 512, 2048)
+EXPERIMENTS = (
     *_pud_figures(),
     Published("corel-10k", protocols.PUD, "hog", ("hog",), "p@12", 0.3329, "PUD paper, Table IV"),
-    _simple_figure("ukbench", "gauss-scd", (32, 128, 512, 2048), 0.9254),
+    _simple_figure("ukbench", "gauss-scd", _EVERY_SIZE, 0.9254),
     _simple_figure("ukbench", "surf", (512,), 0.8159),
-    _simple_figure("ucid", "gauss-cedd", (32, 128, 512, 2048), 0.7955),
+    _simple_figure("ucid", "gauss-cedd", _EVERY_SIZE, 0.7955),
     _simple_figure("ucid", "cedd", (), 0.6748),
+    *(
+        _simple_figure(benchmark, descriptor, _EVERY_SIZE, nan)
+        for benchmark in ("holidays", "zubud")
+        for descriptor in ("gauss-scd", "gauss-cedd")
+    ),
 )
 
 
@@ -118,8 +134,8 @@ def published_figures(dataset: Dataset) -> list[Published]:
     """The figures for this very benchmark under this protocol. A part of a benchmark has none."""
     if not dataset.complete or not dataset.benchmark:
         return []
-    name = dataset.benchmark.name
-    return [figure for figure in PUBLISHED if figure.benchmark == name and _judged_alike(figure, dataset.protocol)]
+    own = [figure for figure in EXPERIMENTS if figure.benchmark == dataset.benchmark.name and not isnan(figure.value)]
+    return [figure for figure in own if _judged_alike(figure, dataset.protocol)]
 
 
 def _judged_alike(figure: Published, protocol: Protocol) -> bool:

@@ -76,6 +76,18 @@ def class_table(report: Report) -> Table:
     return _table(f"{metric_title(name)} by class", {"class": list(table.index)} | columns, ("class",))
 
 
+def feedback_table(label: str, curve: pd.DataFrame) -> Table:
+    """For the table that `simulate_feedback` returns."""
+    k, queries = curve["k"].iloc[0], curve["queries"].iloc[0]
+    columns = {
+        "round": [str(number) for number in curve["round"]],
+        f"P@{k} as shown, marked images included": list(map(figure, curve["precision"])),
+        f"P@{k} of unmarked images": list(map(figure, curve["unmarked"])),
+        "the same without feedback": list(map(figure, curve["unmarked_without_feedback"])),
+    }
+    return _table(f"Simulated feedback for {label}: {k} marks a round, {queries:,} queries", columns, ())
+
+
 def main_tables(report: Report) -> list[Table]:
     """The scores, and the paired tests if there are few enough to read."""
     return [scores_table(report), *([comparison_table(report)] if 1 < len(report.runs) <= ALL_PAIRS_UP_TO else [])]
