@@ -10,9 +10,9 @@ from retrieval.jit import inline, kernel
 
 @inline
 def edge_strengths(a: float, b: float, c: float, d: float) -> tuple[float, float, float, float, float]:
-    """Vertical, horizontal, 45°, 135° and non-directional, for quadrants a b over c d."""
-    root_two = np.sqrt(2.0)
-    return abs(a - b + c - d), abs(a + b - c - d), root_two * abs(a - d), root_two * abs(b - c), 2 * abs(a - b - c + d)
+    """Vertical, horizontal, 45°, 135° and non-directional, for quadrants a b over c d, in their precision."""
+    root_two, cross = type(a)(np.sqrt(2.0)), abs(a - b - c + d)
+    return abs(a - b + c - d), abs(a + b - c - d), root_two * abs(a - d), root_two * abs(b - c), cross + cross
 
 
 def quadrant_sums(

@@ -1,10 +1,11 @@
 """The colour difference histogram: a reconstruction of Liu and Yang, Pattern Recognition 46 (2013)."""
 
+import cv2
 import numpy as np
 from numpy import float32
 
-from retrieval.descriptors.gradient import orientation_bins
-from retrieval.descriptors.pixels import flat_rows
+from retrieval.descriptors.gradient import plane_orientations
+from retrieval.descriptors.pixels import framed_planes
 from retrieval.jit import fast_kernel, inline, kernel
 from retrieval.registry import Distance, GlobalDescriptor, Param, register
 
@@ -24,12 +25,12 @@ def cdh(image: np.ndarray) -> np.ndarray:
     pixel's orientation (Di Zenzo's, in 18 bins over 180°). Sums are divided by the number of pixels, which the paper
     does not do, so that images of different sizes compare.
     """
-    lab = to_lab(image)
+    lab = _lab_planes(image)
     colours = np.empty(image.shape[:2], np.uint8)
-    _bin_colours(lab.ravel(), colours.ravel())
+    _bin_colours(lab, colours)
     sums = np.zeros(COLOURS + ORIENTATIONS)
     work = np.empty((2, image.shape[1]), float32)
-    _sum_differences(flat_rows(lab), colours, orientation_bins(lab, ORIENTATIONS), work, sums)
+    _sum_differences(lab, colours, plane_orientations(lab, ORIENTATIONS), work, sums)
     return (sums / (4 * colours.size)).astype(float32)
 
 
@@ -39,8 +40,13 @@ def finish(matrix: np.ndarray, orientations: int = 1) -> np.ndarray:
 
 def to_lab(image: np.ndarray) -> np.ndarray:
     """uint8 sRGB to float32 CIELAB of the same shape. OpenCV's conversion is slower, and interpolates a table."""
-    lab = np.empty(image.shape, float32)
-    _fill_lab(flat_rows(image), np.empty((2, 3 * image.shape[1]), float32), lab.reshape(len(lab), -1))
+    return cv2.merge(list(_lab_planes(image)[:, 1:-1, 1 : image.shape[1] + 1]))
+
+
+def _lab_planes(image: np.ndarray) -> np.ndarray:
+    planes = framed_planes(image)
+    lab = np.empty(planes.shape, float32)
+    _fill_lab(planes, np.empty((3, planes.shape[2]), float32), lab)
     return lab
 
 
@@ -55,31 +61,31 @@ def _lightness_curve(share: float32) -> float32:
 
 
 @kernel
-def _fill_lab(rows: np.ndarray, work: np.ndarray, lab: np.ndarray) -> None:
-    linear, xyz = work[0], work[1]
-    for y in range(len(rows)):
-        for i in range(len(linear)):
-            linear[i] = _LINEAR[rows[y, i]]
-        for x in range(len(linear) // 3):
-            # Each row of weights sums to 1. Written about green, a grey pixel comes out with a = b = 0 exactly.
-            green = linear[3 * x + 1]
-            red, blue = linear[3 * x] - green, linear[3 * x + 2] - green
-            for c in range(3):
-                xyz[3 * x + c] = green + _TO_SHARE_OF_WHITE[c, 0] * red + _TO_SHARE_OF_WHITE[c, 2] * blue
-        for i in range(len(xyz)):
-            xyz[i] = _lightness_curve(xyz[i])
-        for x in range(len(xyz) // 3):
-            lab[y, 3 * x] = float32(116) * xyz[3 * x + 1] - float32(16)
-            lab[y, 3 * x + 1] = float32(500) * (xyz[3 * x] - xyz[3 * x + 1])
-            lab[y, 3 * x + 2] = float32(200) * (xyz[3 * x + 1] - xyz[3 * x + 2])
+def _fill_lab(planes: np.ndarray, work: np.ndarray, lab: np.ndarray) -> None:
+    for y in range(planes.shape[1]):
+        for c in range(3):
+            for x in range(work.shape[1]):
+                lab[c, y, x] = _LINEAR[planes[c, y, x]]
+        for c in range(3):
+            for x in range(work.shape[1]):
+                # Each row of weights sums to 1. Written about green, a grey pixel comes out with a = b = 0 exactly.
+                green = lab[1, y, x]
+                red, blue = lab[0, y, x] - green, lab[2, y, x] - green
+                work[c, x] = _lightness_curve(green + _TO_SHARE_OF_WHITE[c, 0] * red + _TO_SHARE_OF_WHITE[c, 2] * blue)
+        for x in range(work.shape[1]):
+            lab[0, y, x] = float32(116) * work[1, x] - float32(16)
+            lab[1, y, x] = float32(500) * (work[0, x] - work[1, x])
+            lab[2, y, x] = float32(200) * (work[1, x] - work[2, x])
 
 
 @kernel
 def _bin_colours(lab: np.ndarray, colours: np.ndarray) -> None:
     third = float32(127 / 3)
-    for i in range(len(colours)):
-        lightness, a, b = min(np.int32(lab[3 * i] / float32(10)), 9), lab[3 * i + 1], lab[3 * i + 2]
-        colours[i] = 9 * lightness + 3 * (a >= -third) + 3 * (a >= third) + (b >= -third) + (b >= third)
+    for y in range(len(colours)):
+        for x in range(colours.shape[1]):
+            lightness, a, b = lab[0, y + 1, x + 1], lab[1, y + 1, x + 1], lab[2, y + 1, x + 1]
+            level = np.int32(min(lightness / float32(10), float32(9)))
+            colours[y, x] = 9 * level + 3 * (a >= -third) + 3 * (a >= third) + (b >= -third) + (b >= third)
 
 
 @kernel
@@ -92,12 +98,13 @@ def _sum_differences(
         for dy, dx in ((0, 1), (1, 0), (1, 1), (-1, 1)):
             if not 0 <= y + dy < height:
                 continue
-            here, there = lab[y], lab[y + dy, 3 * dx :]
+            right = np.uint32(dx + 1)
             other_colours, other_orientations = colours[y + dy, dx:], orientations[y + dy, dx:]
             for x in range(width - dx):
                 square = float32(0)
                 for c in range(3):
-                    square += (here[3 * x + c] - there[3 * x + c]) * (here[3 * x + c] - there[3 * x + c])
+                    step = lab[c, y + 1, x + 1] - lab[c, y + dy + 1, x + right]
+                    square += step * step
                 difference = np.sqrt(square)
                 work[0, x] += difference * float32(orientations[y, x] == other_orientations[x])
                 work[1, x] += difference * float32(colours[y, x] == other_colours[x])

@@ -2,14 +2,16 @@
 
 Chatzichristofis and Boutalis, "CEDD: color and edge directivity descriptor", ICVS 2008.
 
-As in LIRE, block sides round down to even numbers and pixels outside the grid are ignored: a 64-pixel patch is described
-by its top left 40×40, and a 92- or 120-pixel patch by its top left 80×80. Hues from yellow onwards are one degree low.
+As in LIRE, block sides round down to even numbers and pixels outside the grid are ignored: a 64-pixel patch is
+described by its top left 40×40, and a 92- or 120-pixel patch by its top left 80×80. Hues from yellow onwards are one
+degree low.
 """
 
 import numpy as np
+from numpy import float32
 
 from retrieval.descriptors.blocks import edge_strengths, midpoints, nearest_levels, quadrant_sums
-from retrieval.descriptors.fuzzy_colour import weigh_colours
+from retrieval.descriptors.fuzzy_colour import HEAVIEST, weigh_colours
 from retrieval.descriptors.pixels import checked_boxes, flat_rows
 from retrieval.jit import fast_kernel, inline, kernel
 from retrieval.registry import BoxDescriptor, Distance, register
@@ -26,7 +28,9 @@ LEVELS = np.array([
 """A row for each texture: none, non-directional, horizontal, vertical, 45° and 135°."""
 _BOUNDARIES = midpoints(LEVELS.repeat(24, axis=0))
 _WEAKEST_EDGE = 14
-_LOWEST_BIT = np.array([0] + [(mask & -mask).bit_length() - 1 for mask in range(1, 64)], np.uint8)
+_TEXTURE_STARTS = np.array([0] + [24 * ((mask & -mask).bit_length() - 1) for mask in range(1, 64)], np.uint8)
+"""The first bin of the lowest texture in a mask."""
+_HUE_STARTS = 3 + 3 * (np.arange(9, dtype=np.uint8) % 7)
 
 
 def describe(image: np.ndarray, boxes: np.ndarray) -> np.ndarray:
@@ -83,12 +87,19 @@ def _histograms(
     quadrants: np.ndarray, brightness: np.ndarray, area: int, corners: np.ndarray, counts: np.ndarray
 ) -> np.ndarray:
     """Describe grids of blocks of `area` pixels, from maps of their quadrants' RGB sums and brightness."""
-    codes = np.empty(brightness.shape, np.uint32)
-    _encode_blocks(quadrants, brightness, area, codes)
-    most = (counts[:, 0] * counts[:, 1]).max()
-    work = np.empty(most, np.uint32), np.empty((10, most), np.int32), np.empty((6, 30), np.int64), np.empty(144)
-    vectors = np.empty((len(corners), 144), np.uint8)
-    _sum_blocks(codes, corners, counts, _BOUNDARIES, *work, vectors)
+    height, width = brightness.shape
+    codes = np.empty((height - 1, width - 1), np.uint32)
+    per_pixel = float32(1 / 4) if area == 4 else 1 / area
+    _encode_blocks(quadrants, brightness, per_pixel, np.empty(3 * width - 3, np.int32), codes)
+    # Grids whose corners differ in parity share no block, so each parity is swept in turn.
+    lines = np.concatenate([corners[:, 1], corners[:, 1] + 2 * counts[:, 1]])
+    order = np.lexsort((lines, np.tile(corners % 2 @ (1, 2), 2)))
+    total = np.uint32 if (counts[:, 0] * counts[:, 1]).max() * HEAVIEST < 2**32 else np.uint64
+    work = np.empty(width // 2, np.uint32), np.empty((10, width // 2), np.int32), np.zeros((width // 2, 144), total)
+    sums = np.zeros((len(corners), 144), total)
+    _sweep(codes, corners[:, 0].copy(), counts[:, 0].copy(), lines, order, *work, sums)
+    vectors = np.empty(sums.shape, np.uint8)
+    _quantise(sums, _BOUNDARIES, np.empty(144), vectors)
     return vectors
 
 
@@ -121,65 +132,92 @@ def _fill_quadrant_brightness(
 
 
 @kernel
-def _encode_blocks(quadrants: np.ndarray, brightness: np.ndarray, area: int, codes: np.ndarray) -> None:
+def _encode_blocks(
+    quadrants: np.ndarray, brightness: np.ndarray, per_pixel: float, means: np.ndarray, codes: np.ndarray
+) -> None:
     """For the block that starts at each quadrant: its mean colour in the low three bytes, then a bit per texture."""
-    per_pixel = 1 / area
-    for y in range(len(codes) - 1):
-        upper, lower, above, below = quadrants[y], quadrants[y + 1], brightness[y], brightness[y + 1]
-        for x in range(codes.shape[1] - 1):
-            strengths = edge_strengths(float(above[x]), float(above[x + 1]), float(below[x]), float(below[x + 1]))
-            vertical, horizontal, rising, falling, undirected = strengths
-            greatest = max(vertical, horizontal, rising, falling, undirected)
-            near = 49 * greatest
-            textures = 2 * (50 * undirected > 34 * greatest) + 4 * (50 * horizontal > near) + 8 * (50 * vertical > near)
-            textures += 16 * (50 * rising > near) + 32 * (50 * falling > near)
-            code = (1 if greatest < _WEAKEST_EDGE else textures) << 24
-            for channel in range(3):
-                i = 3 * x + channel
-                total = upper[i] + upper[i + 3] + lower[i] + lower[i + 3]
-                code |= np.int32((total + 0.5) * per_pixel) << 8 * channel
-            codes[y, x] = code
+    real = type(per_pixel)
+    for y in range(len(codes)):
+        for i in range(len(means)):
+            upper = real(quadrants[y, i]) + real(quadrants[y, i + 3])
+            lower = real(quadrants[y + 1, i]) + real(quadrants[y + 1, i + 3])
+            means[i] = np.int32((upper + lower + real(0.5)) * per_pixel)
+        for x in range(codes.shape[1]):
+            above, below = brightness[y], brightness[y + 1]
+            codes[y, x] = _textures(float32(above[x]), float32(above[x + 1]), float32(below[x]), float32(below[x + 1]))
+        for x in range(codes.shape[1]):
+            codes[y, x] = codes[y, x] << 24 | means[3 * x + 2] << 16 | means[3 * x + 1] << 8 | means[3 * x]
+
+
+@inline
+def _textures(a: float32, b: float32, c: float32, d: float32) -> np.int32:
+    vertical, horizontal, rising, falling, undirected = edge_strengths(a, b, c, d)
+    greatest = max(vertical, horizontal, rising, falling, undirected)
+    fifty, near, none = float32(50), float32(49) * greatest, float32(0)
+    bits = float32(2) if fifty * undirected > float32(34) * greatest else none
+    bits += float32(4) if fifty * horizontal > near else none
+    bits += float32(8) if fifty * vertical > near else none
+    bits += float32(16) if fifty * rising > near else none
+    bits += float32(32) if fifty * falling > near else none
+    return np.int32(float32(1) if greatest < float32(_WEAKEST_EDGE) else bits)
 
 
 @kernel
-def _sum_blocks(
+def _sweep(
     codes: np.ndarray,
-    corners: np.ndarray,
-    counts: np.ndarray,
-    boundaries: np.ndarray,
+    lefts: np.ndarray,
+    widths: np.ndarray,
+    lines: np.ndarray,
+    order: np.ndarray,
     chosen: np.ndarray,
     weights: np.ndarray,
+    columns: np.ndarray,
     sums: np.ndarray,
-    shares: np.ndarray,
-    vectors: np.ndarray,
 ) -> None:
-    for box in range(len(corners)):
-        across, down = counts[box, 0], counts[box, 1]
-        for i in range(down):
-            row, target = codes[corners[box, 1] + 2 * i, corners[box, 0] :], chosen[i * across :]
-            for j in range(across):
-                target[j] = row[2 * j]
-        weigh_colours(chosen[: across * down], weights)
-        sums[:] = 0
-        for block in range(across * down):
-            textures, shift = np.int64(chosen[block] >> 24), np.uint64(3 * weights[9, block])
-            while textures:
-                texture = _LOWEST_BIT[np.uint8(textures)]
-                for k in range(3):
-                    sums[texture, k] += weights[k, block]
-                for k in range(3, 9):
-                    sums[texture, shift + np.uint64(k)] += weights[k, block]
-                textures &= textures - 1
-        total = 0
-        for texture in range(6):
-            for k in range(3):
-                sums[texture, 3 + k] += sums[texture, 24 + k]  # Both ends of the hue circle are red.
-            for k in range(24):
-                total += sums[texture, k]
-        for texture in range(6):
-            for k in range(24):
-                shares[24 * texture + k] = sums[texture, k] / total
-        nearest_levels(shares, boundaries, vectors[box])
+    """Move down the map with a running histogram for each column of blocks, so that a block is weighed once.
+
+    `lines` holds the grids' tops and then their bottoms. A grid is what lies above one less what lies above the other.
+    """
+    y = open_grids = 0
+    for event in order:
+        grid, is_top = event % len(sums), event < len(sums)
+        if not open_grids:
+            y = lines[event]
+        while y < lines[event]:
+            row = codes[y, lefts[grid] % 2 :]
+            count = (len(row) + 1) // 2
+            for x in range(count):
+                chosen[x] = row[2 * x]
+            weigh_colours(chosen[:count], weights)
+            for x in range(count):
+                textures, hue = np.int64(chosen[x] >> 24), np.uint32(weights[9, x])
+                while textures:
+                    first = _TEXTURE_STARTS[np.uint8(textures)]
+                    for k in range(3):
+                        columns[x, np.uint32(first + k)] += weights[k, x]
+                        columns[x, np.uint32(first + _HUE_STARTS[hue] + k)] += weights[3 + k, x]
+                        columns[x, np.uint32(first + _HUE_STARTS[hue + 1] + k)] += weights[6 + k, x]
+                    textures &= textures - 1
+            y += 2
+        open_grids += 1 if is_top else -1
+        total = sums[grid]
+        for i in range(144):
+            total[i] = -total[i]
+        for x in range(lefts[grid] // 2, lefts[grid] // 2 + widths[grid]):
+            column = columns[x]
+            for i in range(144):
+                total[i] += column[i]
+
+
+@kernel
+def _quantise(sums: np.ndarray, boundaries: np.ndarray, shares: np.ndarray, vectors: np.ndarray) -> None:
+    for grid in range(len(sums)):
+        total = 0.0
+        for i in range(len(shares)):
+            total += sums[grid, i]
+        for i in range(len(shares)):
+            shares[i] = sums[grid, i] / total
+        nearest_levels(shares, boundaries, vectors[grid])
 
 
 register(Distance(name="tanimoto", summary="CEDD's distance between histograms, from 0 to 100.", pairwise=tanimoto))

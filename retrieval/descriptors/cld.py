@@ -3,7 +3,7 @@
 Kasutani and Yamada, "The MPEG-7 color layout descriptor", ICIP 2001.
 
 As in LIRE, it keeps 21 + 6 + 6 coefficients where MPEG-7's default is 6 + 3 + 3, and centres the AC terms on 128 where
-the reference software has 132. Unlike LIRE, a side under 8 pixels is refused, and the distance uses only the kept terms.
+the reference software has 132. Unlike LIRE, a side under 8 pixels is refused, and the distance uses only kept terms.
 """
 
 import numpy as np

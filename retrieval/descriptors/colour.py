@@ -30,6 +30,17 @@ def studio_luma(red: int, green: int, blue: int) -> int:
     return np.int32(219 * ((0.299 * red + 0.587 * green + 0.114 * blue) / 256) + 16.5)  # type: ignore[return-value]
 
 
+@inline
+def hsv_bin(
+    turn: float32, chroma: float32, value: float32, hues: float32, saturations: float32, values: float32
+) -> np.int32:
+    """The bin that `hsv_bins` gives to a point of the `hexcone`."""
+    h = quotient(turn * hues, float32(6) * chroma)
+    s = min(quotient(chroma * saturations, value), saturations - float32(1))
+    v = min(quotient(value * values, float32(255)), values - float32(1))
+    return np.int32((h * saturations + s) * values + v)
+
+
 def hsv_bins(image: np.ndarray, hues: int, saturations: int, values: int) -> np.ndarray:
     """Cut HSV uniformly: uint8 (height, width, 3) to uint16 (height, width), without rounding error.
 
@@ -44,7 +55,4 @@ def hsv_bins(image: np.ndarray, hues: int, saturations: int, values: int) -> np.
 def _fill_hsv_bins(rgb: np.ndarray, hues: float32, saturations: float32, values: float32, bins: np.ndarray) -> None:
     for i in range(len(bins)):
         turn, chroma, value = hexcone(float32(rgb[3 * i]), float32(rgb[3 * i + 1]), float32(rgb[3 * i + 2]))
-        h = quotient(turn * hues, float32(6) * chroma)
-        s = min(quotient(chroma * saturations, value), saturations - float32(1))
-        v = min(quotient(value * values, float32(255)), values - float32(1))
-        bins[i] = np.int32((h * saturations + s) * values + v)
+        bins[i] = hsv_bin(turn, chroma, value, hues, saturations, values)

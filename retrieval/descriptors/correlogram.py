@@ -51,7 +51,7 @@ def _count_pairs(padded: np.ndarray, matches: np.ndarray, sums: np.ndarray) -> N
 
 
 @inline
-def _relative(x: float, y: float) -> float:
+def _relative(x: np.float32, y: np.float32) -> np.float32:
     return abs(x - y) / (np.float32(1) + abs(x) + abs(y))
 
 

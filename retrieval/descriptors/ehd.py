@@ -27,6 +27,7 @@ _BOUNDARIES = midpoints(np.tile(LEVELS, (16, 1)))
 _BLOCKS_WANTED = 1100
 _WEAKEST_EDGE = 11
 _NO_EDGE = 5
+_FIELD_BITS = 12  # a box has under 4,400 blocks, and a region about a quarter of them at most
 
 
 def describe(image: np.ndarray, boxes: np.ndarray) -> np.ndarray:
@@ -49,11 +50,12 @@ def describe(image: np.ndarray, boxes: np.ndarray) -> np.ndarray:
 
 def _histograms(quadrants: np.ndarray, boxes: np.ndarray, side: int) -> np.ndarray:
     """Describe boxes from a map of quadrant brightness, in which their corners are given. Their sizes are in pixels."""
-    edges = np.empty(quadrants.shape, np.uint8)
-    _classify_blocks(quadrants, edges)
+    height, width = quadrants.shape
+    table = np.empty((height + 1, width + 1), np.uint64)
+    table[:2] = table[:, :2] = 0
+    _integrate_edges(quadrants, np.empty(max(width - 1, 0), np.uint32), table)
     vectors = np.empty((len(boxes), 80), np.uint8)
-    offsets = np.empty(boxes[:, 2].max() // side, np.uint64)
-    _count_edges(edges, boxes, side, _BOUNDARIES, offsets, np.empty((4, 24), np.int64), np.empty(80), vectors)
+    _count_edges(table, boxes, side, _BOUNDARIES, np.empty((2, 5), np.int64), np.empty(80), vectors)
     return vectors
 
 
@@ -64,45 +66,49 @@ def _fill_luma(rgb: np.ndarray, luma: np.ndarray) -> None:
 
 
 @kernel
-def _classify_blocks(quadrants: np.ndarray, edges: np.ndarray) -> None:
-    """The kind of edge in the block that starts at each quadrant."""
-    for y in range(len(edges) - 1):
-        upper, lower = quadrants[y], quadrants[y + 1]
-        for x in range(edges.shape[1] - 1):
-            strengths = edge_strengths(float(upper[x]), float(upper[x + 1]), float(lower[x]), float(lower[x + 1]))
-            kind, greatest = 0, strengths[0]
+def _integrate_edges(quadrants: np.ndarray, shifts: np.ndarray, table: np.ndarray) -> None:
+    """An integral image of the blocks that start at every second quadrant, with a bit field for each kind of edge."""
+    one = np.float32(1)  # whole pixels are classed exactly in single precision; means stay in double
+    for y in range(len(quadrants) - 1):
+        for x in range(len(shifts)):
+            upper_left, upper_right = one * quadrants[y, x], one * quadrants[y, x + 1]
+            strengths = edge_strengths(
+                upper_left, upper_right, one * quadrants[y + 1, x], one * quadrants[y + 1, x + 1]
+            )
+            kind, greatest = np.float32(0), strengths[0]
             for other in range(1, 5):
-                kind = other if strengths[other] > greatest else kind
+                kind = np.float32(other) if strengths[other] > greatest else kind
                 greatest = max(greatest, strengths[other])
-            edges[y, x] = _NO_EDGE if greatest < _WEAKEST_EDGE else kind
+            kind = np.float32(_NO_EDGE) if greatest < np.float32(_WEAKEST_EDGE) else kind
+            shifts[x] = np.int32(kind * np.float32(_FIELD_BITS))
+        total = other_total = np.uint64(0)
+        for x in range(len(shifts)):
+            total, other_total = other_total + (np.uint64(1) << shifts[x]), total
+            table[y + 2, x + 2] = table[y, x + 2] + total
 
 
 @kernel
 def _count_edges(
-    edges: np.ndarray,
+    table: np.ndarray,
     boxes: np.ndarray,
     side: int,
     boundaries: np.ndarray,
-    offsets: np.ndarray,
-    counts: np.ndarray,
+    lines: np.ndarray,
     shares: np.ndarray,
     vectors: np.ndarray,
 ) -> None:
     for box in range(len(boxes)):
-        x, y, width, height = boxes[box, 0], boxes[box, 1], boxes[box, 2], boxes[box, 3]
-        counts[:] = 0
-        for j in range(width // side):
-            offsets[j] = 6 * (4 * j * side // width)
-        for i in range(height // side):
-            row, band = edges[y + 2 * i, x:], counts[4 * i * side // height]
-            for j in range(width // side):
-                band[offsets[j] + row[2 * j]] += 1
+        for axis in range(2):
+            start, length = boxes[box, axis], boxes[box, 2 + axis]
+            for i in range(5):
+                lines[axis, i] = start + 2 * min((i * length + 4 * side - 1) // (4 * side), length // side)
         for region in range(16):
-            band, first, blocks = counts[region // 4], 6 * (region % 4), 0
-            for kind in range(6):
-                blocks += band[first + kind]
+            left, right = lines[0, region % 4], lines[0, region % 4 + 1]
+            top, bottom = lines[1, region // 4], lines[1, region // 4 + 1]
+            counts = np.int64(table[bottom, right] - table[bottom, left] - table[top, right] + table[top, left])
+            blocks = max((right - left) * (bottom - top) // 4, 1)
             for kind in range(5):
-                shares[5 * region + kind] = band[first + kind] / max(blocks, 1)
+                shares[5 * region + kind] = (counts >> _FIELD_BITS * kind & 2**_FIELD_BITS - 1) / blocks
         nearest_levels(shares, boundaries, vectors[box])
 
 

@@ -12,6 +12,8 @@ _HUE_CROSSINGS = ((5, 10), (35, 50), (70, 85), (150, 165), (195, 205), (265, 280
 # Memberships run up to these multiples of every crossing's length, so weights are whole and add up exactly.
 _FULL = 1560
 _FULL_SHADE = 120
+HEAVIEST = 2 * _FULL * _FULL_SHADE
+"""No weight is greater."""
 
 
 @inline

@@ -1,9 +1,12 @@
 """What the descriptor kernels share: the layout of their input, and sums over rectangles."""
 
+import cv2
 import numpy as np
 
 from retrieval.errors import InputError
 from retrieval.jit import kernel
+
+_LANES = 16
 
 
 def flat_rows(image: np.ndarray) -> np.ndarray:
@@ -11,11 +14,29 @@ def flat_rows(image: np.ndarray) -> np.ndarray:
 
     The view is always read-only, because Numba would compile a writable array separately.
     """
-    if image.ndim != 3 or image.shape[2] != 3 or not image.size:
-        raise InputError(f"An image must have the shape (height, width, 3), not {image.shape}.")
+    _check_shape(image)
     rows = np.ascontiguousarray(image).reshape(len(image), -1)
     rows.flags.writeable = False
     return rows
+
+
+def framed_planes(image: np.ndarray) -> np.ndarray:
+    """(height, width, 3) to (3, height + 2, span + 2), with the border repeated outwards.
+
+    The span is the width rounded up to whole vectors, which spares loops their slow remainders.
+    """
+    _check_shape(image)
+    height, width = image.shape[:2]
+    planes = np.empty((3, height + 2, width + -width % _LANES + 2), image.dtype)
+    cv2.split(image, list(planes[:, 1:-1, 1 : width + 1]))
+    planes[:, :, 0], planes[:, :, width + 1 :] = planes[:, :, 1], planes[:, :, width, None]
+    planes[:, 0], planes[:, -1] = planes[:, 1], planes[:, -2]
+    return planes
+
+
+def _check_shape(image: np.ndarray) -> None:
+    if image.ndim != 3 or image.shape[2] != 3 or not image.size:
+        raise InputError(f"An image must have the shape (height, width, 3), not {image.shape}.")
 
 
 def checked_boxes(image: np.ndarray, boxes: np.ndarray, min_side: int) -> np.ndarray:

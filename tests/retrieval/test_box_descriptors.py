@@ -61,6 +61,18 @@ def test_scd_counts_survive_a_map_taller_than_its_counters():
     np.testing.assert_array_equal(scd.describe(image, boxes), cropped_vectors(scd, image, boxes))
 
 
+def test_cedd_sums_survive_a_box_with_more_blocks_than_32_bits_hold():
+    image = np.zeros((10_000, 12, 3), np.uint8)
+    image[:2000, ::2] = 60
+    assert find(BoxDescriptor, "cedd").describe(image, whole(image))[0].tolist() == ORACLES["cedd"](image[::100])
+
+
+@pytest.mark.parametrize("size", [(12, 20_000), (20_000, 12)])
+def test_ehd_finds_no_edges_in_a_box_thinner_than_its_blocks(size):
+    image = picture("noise", *size)
+    assert not find(BoxDescriptor, "ehd").describe(image, whole(image)).any()
+
+
 def test_cedd_colour_weights_before_quantisation():
     colours = np.random.default_rng(0).integers(0, 256, (3000, 3))
     weights = np.empty((10, len(colours)), np.int32)
