@@ -15,7 +15,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-from retrieval.archive_names import decode_names, zip_name
+import charset_normalizer
+
 from retrieval.errors import InputError
 
 MAX_FILES = 200_000
@@ -24,6 +25,9 @@ MAX_DEPTH = 50
 
 _DAMAGE = (zipfile.BadZipFile, tarfile.TarError, gzip.BadGzipFile, zlib.error, EOFError, ValueError, RuntimeError)
 _ZIP_RECORD = b"PK\1\2"
+_ZIP_UTF8_FLAG = 0x800
+# What Windows uses for zip names: Western, Cyrillic, Japanese, simplified Chinese, Korean, traditional Chinese.
+_CODE_PAGES = ["cp850", "cp866", "cp932", "gbk", "cp949", "cp950"]
 
 
 class _Member(NamedTuple):
@@ -91,13 +95,16 @@ def _list(archive: Path, stack: ExitStack, max_files: int) -> Iterator[_Member]:
 def _list_zip(stream: _ListingGuard) -> Iterator[_Member]:
     archive = zipfile.ZipFile(stream)
     for info in archive.infolist():
+        if _ZIP_RECORD in info.comment or _ZIP_RECORD in info.extra:  # a damaged length has swallowed the next entries
+            raise zipfile.BadZipFile
         if info.flag_bits & 1:
             raise _Refused("it is encrypted; zip it again without a password")
         if info.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):  # others inflate without bound
             raise _Refused("it uses an unusual compression method; zip it again with Deflate")
         mode = info.external_attr >> 16
-        member = _Member(zip_name(info), "file", info.file_size, partial(archive.open, info))
-        if info.filename.endswith(("/", "\\")) or stat.S_ISDIR(mode):
+        name = info.orig_filename.encode("utf-8" if info.flag_bits & _ZIP_UTF8_FLAG else "cp437")
+        member = _Member(name, "file", info.file_size, partial(archive.open, info))
+        if info.filename.endswith(("/", "\\")) or (stat.S_ISDIR(mode) and not info.file_size):
             yield member._replace(kind="folder")
         elif stat.S_IFMT(mode) in (0, stat.S_IFREG):
             yield member
@@ -143,7 +150,7 @@ def _within_limits(members: Iterable[_Member], max_files: int, max_bytes: int) -
 def _plan(members: list[_Member]) -> tuple[dict[str, _Member], dict[str, str]]:
     files = {}
     skipped = {}
-    for name, member in zip(decode_names([member.name for member in members]), members, strict=True):
+    for name, member in zip(_decoded([member.name for member in members]), members, strict=True):
         path = _inner_path(name)
         if member.kind != "file":
             skipped[path] = f"a {member.kind} in the archive"
@@ -152,6 +159,16 @@ def _plan(members: list[_Member]) -> tuple[dict[str, _Member], dict[str, str]]:
         else:
             files[path] = member
     return files, skipped
+
+
+def _decoded(names: list[bytes]) -> list[str]:
+    """Names that are not UTF-8 share one unstated code page, which is guessed from all of them together."""
+    legacy = {name for name in names if name.decode(errors="ignore").encode() != name}
+    text = b" ".join(sorted(legacy)).replace(b"/", b" ") + b" "
+    # Repeated, since the detector weighs letter frequencies only in text of some length.
+    guess = charset_normalizer.from_bytes(text * (1 + 1000 // len(text)), cp_isolation=_CODE_PAGES).best()
+    code_page = guess.encoding if guess else _CODE_PAGES[0]
+    return [name.decode(code_page if name in legacy else "utf-8") for name in names]
 
 
 def _inner_path(name: str) -> str:

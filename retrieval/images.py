@@ -4,12 +4,13 @@ import io
 import logging
 import os
 import warnings
+from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO
 
 import numpy as np
 import pi_heif
-from PIL import ExifTags, Image, PngImagePlugin, UnidentifiedImageError
+from PIL import Image, ImageOps, PngImagePlugin, UnidentifiedImageError
 
 from retrieval.errors import InputError
 from retrieval.srgb import array_to_rgb, from_samples, to_srgb
@@ -24,15 +25,6 @@ NOT_AN_IMAGE = "not an image in a supported format"
 _FORMATS = ("JPEG", "PNG", "BMP", "GIF", "PPM", "TIFF", "WEBP", "AVIF", "HEIF", "JPEG2000")
 _TOO_LARGE = f"too large; the limits are {MAX_PIXELS // 10**6} megapixels, {MAX_SIDE:,} pixels a side and 1 GB decoded"
 _TIFF_SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
-_UPRIGHTING = {
-    2: Image.Transpose.FLIP_LEFT_RIGHT,
-    3: Image.Transpose.ROTATE_180,
-    4: Image.Transpose.FLIP_TOP_BOTTOM,
-    5: Image.Transpose.TRANSPOSE,
-    6: Image.Transpose.ROTATE_270,
-    7: Image.Transpose.TRANSVERSE,
-    8: Image.Transpose.ROTATE_90,
-}
 
 # These settings are process-wide: Pillow has no per-call limits, and `catch_warnings` is not thread-safe.
 pi_heif.register_heif_opener()
@@ -71,8 +63,7 @@ def load_image(source: str | os.PathLike | BinaryIO, max_side: int | None = None
 def working_image(image: np.ndarray) -> np.ndarray:
     """A caller's array as uint8 RGB of at most WORKING_SIDE a side; the same array if it is that already."""
     image = array_to_rgb(image)
-    size = _fitted((image.shape[1], image.shape[0]), WORKING_SIDE)
-    return image if size == image.shape[1::-1] else np.array(_reduced(Image.fromarray(image), size))
+    return image if max(image.shape[:2]) <= WORKING_SIDE else np.array(_reduced(Image.fromarray(image), WORKING_SIDE))
 
 
 def enlarge(image: np.ndarray, min_side: int) -> np.ndarray:
@@ -109,18 +100,12 @@ def _read(file: BinaryIO, name: str, max_side: int | None) -> np.ndarray:
 def _decode(file: BinaryIO, max_side: int | None) -> Image.Image:
     picture = _open(file)
     _check_size(*picture.size)
-    if picture.format == "TIFF":
-        picture.load()  # Pillow turns a TIFF upright by itself, and only then is its size final
-    size = _fitted(picture.size, max_side)
-    if size != picture.size:
-        picture.draft(None, size)
+    if max_side and picture.format in ("JPEG", "MPO"):
+        picture.thumbnail((max_side, max_side), reducing_gap=1)  # decodes at a half, a quarter or an eighth
     picture.load()
-    orientation = _orientation(picture)
-    picture = to_srgb(picture)
-    if orientation in _UPRIGHTING:
-        picture = picture.transpose(_UPRIGHTING[orientation])
-        size = size[::-1] if orientation >= 5 else size
-    return _reduced(picture, size)
+    with suppress(Exception):  # damaged EXIF must not cost the picture
+        ImageOps.exif_transpose(picture, in_place=True)
+    return _reduced(to_srgb(picture), max_side)
 
 
 def _open(file: BinaryIO) -> Image.Image:
@@ -154,19 +139,7 @@ def _check_size(width: int, height: int) -> None:
         raise Image.DecompressionBombError(f"{width} × {height}")
 
 
-def _orientation(picture: Image.Image) -> int:
-    try:
-        return int(picture.getexif().get(ExifTags.Base.Orientation, 1))
-    except Exception:  # damaged EXIF must not cost the picture
-        return 1
-
-
-def _fitted(size: tuple[int, int], max_side: int | None) -> tuple[int, int]:
-    if max_side is None or max(size) <= max_side:
-        return size
-    scale = max_side / max(size)
-    return max(1, round(size[0] * scale)), max(1, round(size[1] * scale))
-
-
-def _reduced(picture: Image.Image, size: tuple[int, int]) -> Image.Image:
-    return picture if picture.size == size else picture.resize(size, Image.Resampling.BICUBIC, reducing_gap=2)
+def _reduced(picture: Image.Image, max_side: int | None) -> Image.Image:
+    if max_side:
+        picture.thumbnail((max_side, max_side))
+    return picture

@@ -4,12 +4,10 @@ import io
 import random
 import shutil
 import stat
-import struct
 import tarfile
 import tracemalloc
 import warnings
 import zipfile
-import zlib
 
 import pytest
 
@@ -47,10 +45,8 @@ def tar_entry(name, kind, target=""):
     return info, b""
 
 
-def zipped_with_raw_name(name, extra=b""):
-    info = zipfile.ZipInfo("?" * len(name))
-    info.extra = extra
-    return zipped([(info, b"x")]).replace(b"?" * len(name), name)
+def zipped_with_raw_name(name):
+    return zipped([("?" * len(name), b"x")]).replace(b"?" * len(name), name)
 
 
 every_kind = pytest.mark.parametrize("pack", [zipped, tarred, gzipped])
@@ -105,12 +101,6 @@ def test_folder_entries_and_windows_paths(unpack):
 )
 def test_names_in_an_unstated_encoding(unpack, name, encoding):
     assert unpack(zipped_with_raw_name(name.encode(encoding))) == ({name: b"x"}, {})
-
-
-def test_unicode_path_field_wins(unpack):
-    stored = "γάτα.jpg".encode("cp737")
-    field = struct.pack("<BI", 1, zlib.crc32(stored)) + "γάτα.jpg".encode()
-    assert unpack(zipped_with_raw_name(stored, struct.pack("<HH", 0x7075, len(field)) + field))[0] == {"γάτα.jpg": b"x"}
 
 
 @every_kind

@@ -16,6 +16,8 @@ from PIL import Image, ImageCms, PngImagePlugin
 from retrieval.errors import InputError
 from retrieval.images import WORKING_SIDE, UnreadableImage, enlarge, load_image, working_image
 
+pytestmark = pytest.mark.filterwarnings("ignore:Corrupt EXIF", "ignore:Tag data", "ignore:Image size")
+
 COLOURS = np.array([[(220, 30, 40), (30, 180, 60)], [(40, 60, 200), (240, 220, 50)]], np.uint8)
 QUARTERS = COLOURS.repeat(32, axis=0).repeat(48, axis=1)
 RAMP = np.arange(256, dtype=np.uint8).reshape(8, 32)
@@ -211,9 +213,9 @@ def test_cmyk_without_a_profile(kind):
 
 
 def test_cmyk_through_its_profile():
-    # On this press every mix of inks prints as L* = 50.2, which is sRGB 119.
+    # On this press black ink prints as black, and every mix without it as L* = 50.2, which is sRGB 119.
     table = b"mft1" + bytes([0, 0, 0, 0, 4, 3, 2, 0]) + (np.eye(3) * 65536).astype(">i4").tobytes()
-    table += bytes(range(256)) * 4 + bytes([128] * 3 * 16) + bytes(range(256)) * 3
+    table += bytes(range(256)) * 4 + bytes([128, 128, 128, 0, 128, 128] * 8) + bytes(range(256)) * 3
     file = saved(Image.new("CMYK", (8, 8), (200, 20, 90, 0)), "JPEG", icc_profile=icc(b"CMYK", b"Lab ", b"A2B0", table))
     np.testing.assert_allclose(load_image(file), 119, atol=1)
 
