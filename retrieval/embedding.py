@@ -1,6 +1,7 @@
 """Two-dimensional maps of a collection's vectors, after Figure 8 of the PUD paper."""
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from retrieval.errors import InputError, unknown_name
 
@@ -46,7 +47,8 @@ def _embed_distinct(points: np.ndarray, method: str, neighbours: int, seed: int)
     if method == "pca":
         return PCA(2, random_state=seed).fit_transform(points)
     if method == "tsne":
-        return TSNE(2, perplexity=min(30, (len(points) - 1) / 3), random_state=seed).fit_transform(points)
+        with threadpool_limits(1, "openmp"):  # its threads spin for a minute when another job holds a core
+            return TSNE(2, perplexity=min(30, (len(points) - 1) / 3), random_state=seed).fit_transform(points)
     if method == "mse":
         return _maximal_similarity(points, min(neighbours, len(points) - 1), seed)
 

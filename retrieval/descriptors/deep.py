@@ -87,7 +87,7 @@ class _Network:
             raise ValueError(f"its checkpoint lacks the weights {needed[0]}")
         self.has_pooler = not any(key.startswith("pooler.") for key in missing)
         if hasattr(model.config, "mask_ratio"):  # a masked autoencoder would hide random patches
-            model.config.mask_ratio = 0
+            model.config.mask_ratio = 0.0
         self.device = "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else "cpu"
         self.model = model.float().to(self.device).eval()
         self.processor = AutoImageProcessor.from_pretrained(folder, trust_remote_code=False)
