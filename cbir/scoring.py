@@ -38,7 +38,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="FILE",
-        help="write .csv, .queries.csv, .classes.csv, .curves.csv, .md, .tex, .html, .run or .qrels; repeat it for more",
+        help="write .csv, .queries.csv, .classes.csv, .curves.csv, .md, .tex, .html, .run or .qrels; repeatable",
     )
     options.add_json(parser)
     options.add_own_methods(parser)

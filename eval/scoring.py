@@ -33,7 +33,7 @@ def build_index(dataset: Dataset, config: str | Config = AUTO, seed: int = 0) ->
 def training_labels(dataset: Dataset, seed: int = 0) -> dict[str, str]:
     """A random 5% of each class, and at least two images. The choice follows the pixels and the seed."""
     truth, images = dataset.truth, dataset.collection
-    labels = {}
+    labels: dict[str, str] = {}
     for number, name in enumerate(truth.names):
         rows = sorted(truth.group(number), key=lambda row: cache.digest("training", seed, images.digests[row]))
         count = max(ceil(TRAINING_SHARE * len(rows)), TRAINING_AT_LEAST)

@@ -1,11 +1,13 @@
 """Keeps each result of a sweep in a file of its own, under all that decided it."""
 
+import io
 import json
 import logging
 import os
 import zipfile
 from dataclasses import fields, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -39,16 +41,14 @@ def save_result(result: Result, path: str | os.PathLike[str]) -> None:
 def load_result(path: str | os.PathLike[str]) -> Result:
     """It runs no code from the file, and the archive's checksums show any damage."""
     try:
-        with Path(path).open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
-            manifest = json.loads(archive["manifest"].tobytes())
+        with zipfile.ZipFile(path) as archive:
+            manifest = json.loads(_array(archive, "manifest").tobytes())
             if (version := manifest["format"]) <= RESULT_FORMAT:
-                arrays: dict[str, dict[str, np.ndarray]] = {part: {} for part in _ARRAYS}
+                arrays: dict[str, Any] = {part: {} for part in _ARRAYS}
                 for key in manifest["arrays"]:
                     part, name = key.split("/")
-                    arrays[part][name] = archive[key]
-                if archive.zip.testzip() is None:
-                    return Result(**manifest["result"], **arrays)
-                raise zipfile.BadZipFile
+                    arrays[part][name] = _array(archive, key)
+                return Result(**manifest["result"], **arrays)
     except Exception as error:  # damaged bytes raise nearly anything in zipfile and NumPy's header parser
         raise _Damaged(f"{path} is not a CBIR Lab result, or is damaged.") from error
     raise InputError(
@@ -76,6 +76,11 @@ def stored_results(dataset: Dataset) -> list[Result]:
     """
     files = sorted(_folder(dataset).glob("*.npz"), key=lambda file: file.stat().st_mtime_ns)
     return list({(result.config, result.seed): result for file in files if (result := _intact(file))}.values())
+
+
+def _array(archive: zipfile.ZipFile, name: str) -> np.ndarray:
+    # Read whole, since only then is the checksum compared.
+    return np.lib.format.read_array(io.BytesIO(archive.read(f"{name}.npy")), allow_pickle=False)
 
 
 def _intact(file: Path) -> Result | None:

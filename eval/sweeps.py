@@ -72,6 +72,6 @@ def _run(dataset: Dataset, pending: list[tuple[int, Config]], metrics: list[str]
 
 
 def _shared_work(run: tuple[int, Config]) -> tuple[int, list[str]]:
-    """Runs with the same patches go together, and a sampler's follow one another while its boxes are remembered."""
+    """Runs with the same sampler go together, so that one decode and one search for keypoints serve them all."""
     seed, config = run
-    return seed, sorted({feature.source for feature in config.features if feature.encoder})
+    return seed, sorted({str(feature.sampler or feature.descriptor) for feature in config.features if feature.encoder})
