@@ -18,7 +18,9 @@ SECTIONS = {
     "encoders": "codebooks, encoders and transforms, beside scikit-learn",
     "rankers": "neighbours and every ranker, beside SciPy and faiss",
     "metrics": "every metric, beside pytrec_eval",
-    "commands": "what users wait for: starting, indexing, searching and sweeping",
+    "indexing": "building an index on one core and two, re-checking a folder and adding to it",
+    "commands": "cbir --help, the first and second runs, and a one-off search",
+    "sweep": "SIMPLE's 512 configurations, cold and again",
     "pages": "the response of each page of the app",
 }
 LONG_SECTIONS = {

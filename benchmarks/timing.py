@@ -1,12 +1,16 @@
 """Clocks that tolerate a noisy machine."""
 
 import os
+import subprocess
+import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
+from typing import Any
 from unittest.mock import patch
 
 import cv2
@@ -15,7 +19,7 @@ from threadpoolctl import threadpool_limits
 Work = Callable[[], object]
 
 _ROUNDS = range(3, 30)
-_BUDGET_SECONDS = 1.0
+_BUDGET_SECONDS = 0.5
 
 
 def seconds(work: Work, clock: Callable[[], float] = time.perf_counter) -> float:
@@ -38,16 +42,37 @@ def race(*works: Work, clock: Callable[[], float] = time.process_time) -> list[f
     return [median(times) for times in zip(*rounds, strict=True)]
 
 
+def race_each(*entries: tuple[Callable[[Any], object], Collection[Any]]) -> list[float]:
+    """As `race`, for pairs of a function and its inputs. The seconds are for one input."""
+    totals = race(*(partial(_for_each, *entry) for entry in entries))
+    return [total / len(inputs) for total, (_, inputs) in zip(totals, entries, strict=True)]
+
+
+def _for_each(function: Callable[[Any], object], inputs: Collection[Any]) -> None:
+    for item in inputs:
+        function(item)
+
+
+def python(*arguments: str | Path) -> None:
+    """Run a new Python process to its end."""
+    done = subprocess.run([sys.executable, *arguments], capture_output=True, text=True)
+    if done.returncode:
+        raise RuntimeError(f"{done.args} failed: {done.stderr}")
+
+
 @contextmanager
-def one_thread() -> Iterator[None]:
-    """Hold our own pool, OpenCV, and the BLAS and OpenMP libraries that are already imported to one thread."""
+def threads(count: int) -> Iterator[None]:
+    """Hold our own pool, OpenCV, and the BLAS and OpenMP libraries that are already imported to so many threads."""
     before = cv2.getNumThreads()
-    cv2.setNumThreads(1)
+    cv2.setNumThreads(count)
     try:
-        with threadpool_limits(1), patch.dict(os.environ, CBIR_WORKERS="1"):
+        with threadpool_limits(count), patch.dict(os.environ, CBIR_WORKERS=str(count)):
             yield
     finally:
         cv2.setNumThreads(before)
+
+
+one_thread = partial(threads, 1)
 
 
 @contextmanager
