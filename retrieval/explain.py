@@ -1,5 +1,6 @@
 """The numbers behind "why this result": shared visual words, each feature's own verdict, and the graph's path."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +13,7 @@ from retrieval.index import Index
 from retrieval.kmeans import nearest_words
 from retrieval.model import FeatureModel
 from retrieval.norms import unit_rows
-from retrieval.space import Queries
+from retrieval.space import Queries, Space
 from retrieval.vectors import describe_picture
 
 
@@ -69,6 +70,12 @@ def shared_words(model: FeatureModel, query: Picture, result: Picture, seed: int
     words = np.argsort(-by_word, kind="stable")[: np.count_nonzero(by_word > 0)]
     sampled = _sampled(model, query, seed), _sampled(model, result, seed)
     return SharedWords(*sampled, words, by_word[words], float(by_word.sum()))
+
+
+def joined_vectors(space: Space, rows: Sequence[int]) -> np.ndarray:
+    """One vector for each of these images, to draw a map from: its features side by side, each spread by its weight."""
+    parts = [(view.matrix[list(rows)], view.weight) for view in space.views if view.weight]
+    return np.hstack([part * (weight / (np.sqrt(part.var(axis=0).sum()) or 1)) for part, weight in parts])
 
 
 def has_graph(index: Index) -> bool:

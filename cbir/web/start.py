@@ -1,0 +1,72 @@
+"""Starts the app and keeps it tidy. The first index is built while Gradio is still being imported."""
+
+import os
+import signal
+import sys
+import threading
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+
+from cbir.terminal import notice
+from cbir.web.guard import is_loopback
+from cbir.web.jobs import Pending
+from cbir.web.lab import QUICK, Lab
+from cbir.web.view import View
+from cbir.web.visit import Visit
+from cbir.web.visitors import TIDY_SECONDS
+from retrieval.config import AUTO
+from retrieval.errors import InputError
+
+_WAIT_FOR_FIRST_SEARCH = 20  # seconds; after that the page opens on a progress bar
+
+
+def serve(
+    datasets: Sequence[str] = (),
+    configs: Sequence[str] = (),
+    *,
+    host: str | None = None,
+    port: int | None = None,
+    share: bool = False,
+    public: bool = False,
+    ground_truth: str | None = None,
+    protocol: str | None = None,
+) -> None:
+    """Serve until interrupted. It is public if asked, shared, on a Space, or on any address but loopback."""
+    began = time.monotonic()
+    on_space = bool(os.environ.get("SPACE_ID"))
+    host = host or os.environ.get("GRADIO_SERVER_NAME") or ("0.0.0.0" if on_space else "127.0.0.1")
+    lab = Lab(configs, public or share or on_space or not is_loopback(host))
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit())  # so that uploads are deleted
+    try:
+        for position, dataset in enumerate(datasets):
+            lab.offer(dataset, *((ground_truth, protocol) if position == 0 else ()))
+        lab.offer_usual()
+        searchable = threading.Event()
+        threading.Thread(target=_warm_up, args=(lab, searchable), daemon=True).start()
+        from cbir.web.server import launch
+
+        searchable.wait(began + _WAIT_FOR_FIRST_SEARCH - time.monotonic())
+        blocks = launch(lab, host, port, share)
+        mode = "It is public, so paths, downloads and models are refused." if lab.public else "Press Ctrl+C to stop."
+        print(f"CBIR Lab is at {blocks.share_url or blocks.local_url}  {mode}", flush=True)
+        with suppress(KeyboardInterrupt):
+            while True:
+                lab.visitors.tidy()
+                time.sleep(TIDY_SECONDS)
+    finally:
+        lab.visitors.close()
+
+
+def _warm_up(lab: Lab, searchable: threading.Event) -> None:
+    try:
+        for text in [QUICK, AUTO] if lab.default.text == AUTO else [lab.default.text]:
+            while True:
+                visit = Visit(lab, "", View({}))
+                with suppress(Pending):
+                    visit.index(visit.config(text))
+                    break
+            searchable.set()
+    except InputError as error:
+        notice(str(error))
+        searchable.set()
