@@ -100,8 +100,9 @@ def _read(file: BinaryIO, name: str, max_side: int | None) -> np.ndarray:
 def _decode(file: BinaryIO, max_side: int | None) -> Image.Image:
     picture = _open(file)
     _check_size(*picture.size)
-    if max_side and picture.format in ("JPEG", "MPO"):
-        picture.thumbnail((max_side, max_side), reducing_gap=1)  # decodes at a half, a quarter or an eighth
+    size = _fitted(picture.size, max_side)
+    if size != picture.size and (draft := picture.draft(None, size)):  # a JPEG decodes at a fraction of its size
+        picture = picture.resize(size, Image.Resampling.BICUBIC, box=draft[1], reducing_gap=2)
     picture.load()
     with suppress(Exception):  # damaged EXIF must not cost the picture
         ImageOps.exif_transpose(picture, in_place=True)
@@ -139,7 +140,14 @@ def _check_size(width: int, height: int) -> None:
         raise Image.DecompressionBombError(f"{width} × {height}")
 
 
+def _fitted(size: tuple[int, int], max_side: int | None) -> tuple[int, int]:
+    """Pillow's own `thumbnail` rounds a very thin side down to nothing."""
+    if max_side is None or max(size) <= max_side:
+        return size
+    scale = max_side / max(size)
+    return max(1, round(size[0] * scale)), max(1, round(size[1] * scale))
+
+
 def _reduced(picture: Image.Image, max_side: int | None) -> Image.Image:
-    if max_side:
-        picture.thumbnail((max_side, max_side))
-    return picture
+    size = _fitted(picture.size, max_side)
+    return picture if picture.size == size else picture.resize(size, Image.Resampling.BICUBIC, reducing_gap=2)

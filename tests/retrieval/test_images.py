@@ -318,9 +318,14 @@ def test_files_and_arrays_reduce_alike(shape):
     pixels = np.random.default_rng(1).integers(0, 256, shape, dtype=np.uint8)
     file = saved(np.rot90(pixels), exif=exif(6))
     reduced = load_image(file, WORKING_SIDE)
-    assert max(reduced.shape[:2]) == min(max(shape[:2]), WORKING_SIDE)
+    assert reduced.size and max(reduced.shape[:2]) == min(max(shape[:2]), WORKING_SIDE)
     np.testing.assert_array_equal(reduced, working_image(load_image(file)))
     np.testing.assert_array_equal(reduced, working_image(pixels))
+
+
+@pytest.mark.parametrize(("size", "shape"), [((5000, 1), (1, 640, 3)), ((3, 4001), (640, 1, 3))])
+def test_a_very_thin_jpeg_keeps_one_pixel(size, shape):
+    assert load_image(saved(Image.new("RGB", size), "JPEG"), WORKING_SIDE).shape == shape
 
 
 def test_reducing_averages_fine_detail():
