@@ -1,16 +1,21 @@
 """The neighbour graph of manifold ranking, and the solver of (I − αS) f = y."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from retrieval.jit import kernel
-from retrieval.neighbours import Neighbours, query_neighbours
+from retrieval.neighbours import EXACT_UP_TO, Neighbours, query_neighbours
 from retrieval.registry import State
 from retrieval.space import Queries
 
 TOLERANCE = 1e-6
+TRUNCATION = 2e-5
+"""In a large graph, a share of the starting score that is too small to be passed on."""
 _MAX_SWEEPS = 1000
+
+Falloff = Callable[[np.ndarray], np.ndarray]
 
 
 class Graph(NamedTuple):
@@ -27,14 +32,18 @@ class Graph(NamedTuple):
         return cls(*(state[prefix + name] for name in cls._fields))
 
 
-def link(neighbours: Neighbours, sigma: float = 0) -> Graph:
-    """Join each image to its neighbours with weight exp(−d²/σᵢσⱼ), and symmetrise by the mean.
+def gaussian(ratios: np.ndarray) -> np.ndarray:
+    return np.exp(-ratios)
 
-    σᵢ is the mean distance to i's neighbours. A positive `sigma` gives the fixed form exp(−d²/2σ²).
+
+def link(neighbours: Neighbours, sigma: float = 0, falloff: Falloff = gaussian) -> Graph:
+    """Join each image to its neighbours with weight falloff(d²/σᵢσⱼ), and symmetrise by the mean.
+
+    σᵢ is the mean distance to i's neighbours. A positive `sigma` gives the fixed form d²/2σ².
     """
     count, k = neighbours.rows.shape
     scales = _scales(neighbours, sigma)
-    affinities = _affinities(neighbours, scales, scales).ravel() / 2
+    affinities = falloff(_ratios(neighbours, scales, scales)).ravel() / 2
     sources, targets = np.repeat(np.arange(count), k), neighbours.rows.ravel().astype(np.intp)
     pairs, pair_of = np.unique(
         np.concatenate([sources * count + targets, targets * count + sources]), return_inverse=True
@@ -48,14 +57,14 @@ def link(neighbours: Neighbours, sigma: float = 0) -> Graph:
     return Graph(starts, targets.astype(np.int32), normalised.astype(np.float32), degrees, scales)
 
 
-def seeds(graph: Graph, queries: Queries, k: int, sigma: float = 0) -> np.ndarray:
+def seeds(graph: Graph, queries: Queries, k: int, sigma: float = 0, falloff: Falloff = gaussian) -> np.ndarray:
     """y for each query, as (queries, images): its own node, or from outside the links that it would have."""
     start = np.zeros((len(queries), len(graph.degrees)), np.float32)
     inside = queries.rows >= 0
     start[inside, queries.rows[inside]] = 1
     if not inside.all():
         near = Neighbours(*(part[~inside] for part in query_neighbours(queries, k)))
-        affinities = _affinities(near, _scales(near, sigma), graph.scales)
+        affinities = falloff(_ratios(near, _scales(near, sigma), graph.scales))
         degrees = np.sqrt(graph.degrees[near.rows] + affinities) * np.sqrt(affinities.sum(axis=1, keepdims=True))
         start[np.flatnonzero(~inside)[:, None], near.rows] = affinities / np.where(degrees > 0, degrees, 1)
     return start
@@ -63,6 +72,8 @@ def seeds(graph: Graph, queries: Queries, k: int, sigma: float = 0) -> np.ndarra
 
 def spread_from(graph: Graph, start: np.ndarray, alpha: float) -> np.ndarray:
     """(I − αS)⁻¹ y for each row y of `start`. A row's answer does not depend on the rows beside it."""
+    if len(graph.degrees) > EXACT_UP_TO:
+        return _push(graph.starts, graph.links, graph.weights, np.float32(alpha), TRUNCATION, start.copy())
     # Young's best over-relaxation factor, as the spectral radius of αS is α.
     omega = np.float32(2 / (1 + np.sqrt(1 - alpha**2)))
     matrix = graph.starts, graph.links, graph.weights, np.float32(alpha), omega
@@ -75,9 +86,9 @@ def _scales(neighbours: Neighbours, sigma: float) -> np.ndarray:
     return neighbours.distances.mean(axis=1, dtype=np.float64)
 
 
-def _affinities(neighbours: Neighbours, own_scales: np.ndarray, scales: np.ndarray) -> np.ndarray:
+def _ratios(neighbours: Neighbours, own_scales: np.ndarray, scales: np.ndarray) -> np.ndarray:
     products = own_scales[:, None] * scales[neighbours.rows]
-    return np.exp(-np.square(neighbours.distances, dtype=np.float64) / np.maximum(products, 1e-200))
+    return np.square(neighbours.distances, dtype=np.float64) / np.maximum(products, 1e-200)
 
 
 @kernel
@@ -116,4 +127,38 @@ def _relax(
             moved[lane] = 0
         if not active:
             break
+    return scores
+
+
+@kernel
+def _push(
+    starts: np.ndarray, links: np.ndarray, weights: np.ndarray, alpha: float, truncation: float, waiting: np.ndarray
+) -> np.ndarray:
+    """Pass scores on from node to node while they matter (Andersen, Chung and Lang, 2006).
+
+    The work depends on α and the truncation, not on the size of the graph.
+    """
+    count = waiting.shape[1]
+    scores = np.zeros(waiting.shape, np.float32)
+    current, following = np.empty(count + 1, np.uint32), np.empty(count + 1, np.uint32)
+    for query in range(len(waiting)):
+        residual, score = waiting[query], scores[query]
+        least, size = np.float32(truncation * residual.sum()), 0
+        for node in range(count):
+            current[size] = node
+            size += residual[node] > least
+        while size:
+            queued = 0
+            for node in current[:size]:
+                amount, residual[node] = residual[node], 0
+                score[node] += amount
+                for edge in range(np.uint64(starts[node]), np.uint64(starts[node + 1])):
+                    neighbour = np.uint32(links[edge])
+                    before = residual[neighbour]
+                    residual[neighbour] = before + alpha * amount * weights[edge]
+                    following[queued] = neighbour
+                    queued += (before <= least) & (residual[neighbour] > least)
+            current, following, size = following, current, queued
+        for node in range(count):
+            score[node] += residual[node]
     return scores

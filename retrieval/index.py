@@ -21,7 +21,7 @@ from retrieval.neighbours import EXACT_UP_TO
 from retrieval.ranking import Ranking, order_by
 from retrieval.registry import Ranker, State
 from retrieval.space import Queries, Space
-from retrieval.tuning import space_of, tuned
+from retrieval.tuning import space_of, tuned, tuned_ranker
 from retrieval.vectors import describe_collection, describe_on_decode, describe_picture
 
 Image = str | os.PathLike[str] | np.ndarray
@@ -242,8 +242,7 @@ class Index:
         """The ranker that carries feedback: this index's own if it has a graph."""
         if self.explicit.ranker and "links" in self.state:
             return self.explicit.ranker, self.state
-        method = registry.find(Ranker, AUTO_RANKER)
-        ranker = Step(method, method.tune(self.space) if method.tune else {})
+        ranker = tuned_ranker(Step(registry.find(Ranker, AUTO_RANKER), {}), self.space)
         return ranker, _fit_ranker(ranker, self.space, None)
 
     def _copies(self, queries: Queries) -> list[list[int]]:

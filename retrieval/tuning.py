@@ -5,10 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from retrieval import registry
-from retrieval.config import Config
-from retrieval.registry import Distance
+from retrieval import cache, registry
+from retrieval.config import Config, Step
+from retrieval.registry import Distance, Ranker
 from retrieval.space import Space, View
+from retrieval.weights import agreement_weights
 
 
 def space_of(config: Config, matrices: Sequence[np.ndarray]) -> Space:
@@ -22,4 +23,27 @@ def space_of(config: Config, matrices: Sequence[np.ndarray]) -> Space:
 
 
 def tuned(config: Config, matrices: Sequence[np.ndarray]) -> Config:
+    """The explicit configuration. Building with it gives the same index."""
+    config = _with_weights(config, space_of(config, matrices))
+    if (ranker := config.ranker) and ranker.method.tune and len(ranker.given) < len(ranker.params):
+        config = replace(config, ranker=tuned_ranker(ranker, space_of(config, matrices)))
     return replace(config, text=config.expanded)
+
+
+def tuned_ranker(ranker: Step[Ranker], space: Space) -> Step[Ranker]:
+    return replace(ranker, given={**ranker.method.tune(space), **ranker.given}) if ranker.method.tune else ranker
+
+
+def _with_weights(config: Config, space: Space) -> Config:
+    """Weights that were not given are learned, and average 1."""
+    free = np.array([feature.weight is None for feature in config.features])
+    if free.sum() < 2:
+        return config
+    key = cache.digest("weights", 1, [view.key for view in space.views])
+    learned = cache.remember(key, lambda: {"weights": agreement_weights(space)})["weights"]
+    learned = learned / learned[free].mean() if learned[free].any() else np.ones(len(free))
+    features = (
+        replace(feature, weight=round(float(weight), 2)) if feature.weight is None else feature
+        for feature, weight in zip(config.features, learned, strict=True)
+    )
+    return replace(config, features=tuple(features))

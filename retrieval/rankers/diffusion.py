@@ -1,25 +1,54 @@
-"""Diffusion: two images are alike when scores spread from them to the same places."""
+"""Diffusion: two images are alike when scores spread from them to the same places.
+
+The score is the cosine between rows of R = (I − αS)⁻¹. R is symmetric, so a query's products are R (R y): two solves.
+"""
+
+from functools import partial
 
 import numpy as np
 
+from retrieval import parallel
 from retrieval.graph import Graph, link, seeds, spread_from
 from retrieval.neighbours import collection_neighbours
-from retrieval.registry import Param, Ranker, State, register
+from retrieval.registry import Param, Ranker, State, Value, register
+from retrieval.scale import neighbourhood
 from retrieval.space import Queries, Space
 
 
+def steep(ratios: np.ndarray) -> np.ndarray:
+    """Lets a group's own links outweigh those that leave it, whatever its size.
+
+    The lower bound stops near-copies from closing themselves off, and the upper one keeps outliers within reach.
+    """
+    return np.exp(-8 * np.clip(ratios, 0.5, 1.5))
+
+
 def fit(space: Space, k: int, alpha: float) -> State:
-    graph = link(collection_neighbours(space, k))
-    lengths = np.linalg.norm(spread_from(graph, np.eye(len(space), dtype=np.float32), alpha), axis=1)
-    return graph._asdict() | {"lengths": lengths}
+    graph = link(collection_neighbours(space, k), falloff=steep)
+    blocks = parallel.blocks(np.arange(len(space)), 64)
+    lengths = parallel.run(partial(_row_lengths, graph, alpha), blocks, "Spreading scores")
+    return graph._asdict() | {"lengths": np.concatenate(list(lengths))}
 
 
 def score(space: Space, state: State, queries: Queries, k: int, alpha: float) -> np.ndarray:
     graph = Graph.stored_in(state)
-    reach = spread_from(graph, seeds(graph, queries, k), alpha)
-    return (
-        spread_from(graph, reach, alpha) / state["lengths"] / np.maximum(np.linalg.norm(reach, axis=1)[:, None], 1e-30)
-    )
+    reach = spread_from(graph, seeds(graph, queries, k, falloff=steep), alpha)
+    return spread_from(graph, reach, alpha) / state["lengths"] / np.maximum(_lengths(reach)[:, None], 1e-30)
+
+
+def tune(space: Space) -> dict[str, Value]:
+    size, grouped = neighbourhood(space)
+    return {"k": 2 * size, "alpha": 0.8} if grouped else {"k": size, "alpha": 0.93}
+
+
+def _row_lengths(graph: Graph, alpha: float, rows: np.ndarray) -> np.ndarray:
+    start = np.zeros((len(rows), len(graph.degrees)), np.float32)
+    start[np.arange(len(rows)), rows] = 1
+    return _lengths(spread_from(graph, start, alpha))
+
+
+def _lengths(rows: np.ndarray) -> np.ndarray:
+    return np.sqrt(np.einsum("ij,ij->i", rows, rows, dtype=np.float64)).astype(np.float32)
 
 
 register(
@@ -27,10 +56,14 @@ register(
         name="diffusion",
         summary="Compares where scores spread to from the query and from each image.",
         params=(
-            Param("k", 10, "Neighbours that each image links to", 1, 200),
-            Param("alpha", 0.9, "How far scores spread along the links", 0, 0.999),
+            Param("k", 15, "Neighbours that each image links to; follows the collection unless given", 1, 200),
+            Param(
+                "alpha", 0.93, "How far scores spread along the links; follows the collection unless given", 0, 0.999
+            ),
         ),
+        version=2,
         fit=fit,
         score=score,
+        tune=tune,
     )
 )
