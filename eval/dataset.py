@@ -63,10 +63,10 @@ class Dataset:
 
     @property
     def summary(self) -> str:
-        parts = [f"{len(self):,} images"]
+        parts = [_counted(len(self), "image", "images")]
         if self.classes:
-            parts.append(f"{len(self.classes):,} classes")
-        scored = f"{len(self.truth):,} queries, protocol {self.protocol}"
+            parts.append(_counted(len(self.classes), "class", "classes"))
+        scored = f"{_counted(len(self.truth), 'query', 'queries')}, protocol {self.protocol}"
         return f"{self.title}: {', '.join([*parts, scored if self.has_ground_truth else 'no ground truth'])}"
 
     @property
@@ -143,3 +143,7 @@ class Dataset:
             f"{self.name} has no ground truth, so it can be searched but not scored. "
             "Put each class in a subfolder, or give a file of labels with --ground-truth."
         )
+
+
+def _counted(count: int, one: str, many: str) -> str:
+    return f"{count:,} {one if count == 1 else many}"

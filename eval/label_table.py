@@ -16,6 +16,7 @@ _SEPARATORS = ",;\t| "
 _SAMPLE_ROWS = 200
 _IMAGE_HEADER = re.compile("(image|img|file|photo|picture)s?(name|path|file|filename|id)?|path")
 _LABEL_HEADER = re.compile("(label|class|category|group)(name|id)?|labels|classes")
+_NO_VALUE = re.compile(r"|nan|n/a|#n/a|#[a-z/0]+[!?]")  # as pandas and spreadsheets write a gap or an error
 
 
 class _Row(NamedTuple):
@@ -40,9 +41,10 @@ def read_labels(text: str, names: ImageNames) -> tuple[dict[str, str], list[str]
     notes = []
     if header:
         first = rows.index(header) + 1
-    elif first and len(rows[first - 1].cells) > 1:
-        header = rows[first - 1]
-        notes = [f"Line {header.line} of the ground truth ({', '.join(header.cells)[:80]}) was read as its header."]
+    elif above := [row for row in rows[:first] if len(row.cells) > 1]:
+        header = above[-1]
+        lines = "; ".join(f"line {row.line} ({', '.join(row.cells)[:80]})" for row in above[:5])
+        notes = [f"Read as the ground truth's heading, not as images: {lines}{' and more' * (len(above) > 5)}."]
     data = [row for row in rows[first:] if not (header and row.cells == header.cells) and not _is_comment(row)]
     label = _label_column(header, data, image)
     labels: dict[str, str] = {}
@@ -50,9 +52,10 @@ def read_labels(text: str, names: ImageNames) -> tuple[dict[str, str], list[str]
     seen: dict[str, _Row] = {}
     for row in data:
         image_id = names.resolve(row.cell(image), row.line)
-        if not (written := " ".join(row.cell(label).split())):
+        written = "".join(filter(str.isprintable, " ".join(row.cell(label).split())))
+        if _NO_VALUE.fullmatch(key := unicodedata.normalize("NFKC", written).casefold()):
             raise InputError(f"line {row.line}: {row.cell(image)!r} has no label. Give it one, or delete the row.")
-        name = spellings.setdefault(unicodedata.normalize("NFKC", written).casefold(), written)
+        name = spellings.setdefault(re.sub(r"^([0-9]+)\.0$", r"\1", key), written)
         earlier = seen.setdefault(image_id, row)
         if labels.setdefault(image_id, name) != name:
             raise InputError(
@@ -101,7 +104,8 @@ def _is_data(row: _Row, image: int, names: ImageNames) -> bool:
 
 
 def _is_comment(row: _Row) -> bool:
-    return row.cells[0].startswith("#") and not any(map(named_as_image, row.cells))
+    first = row.cells[0]
+    return first.startswith("#") and (len(row.cells) == 1 or " " in first) and not any(map(named_as_image, row.cells))
 
 
 def _label_column(header: _Row | None, data: list[_Row], image: int) -> int:

@@ -32,7 +32,7 @@ def demo_folder() -> Path:
 
 
 def locate(source: str | os.PathLike[str]) -> tuple[Path, Benchmark | None]:
-    """The folder, and the benchmark if one was named. A path that exists comes before a name."""
+    """The folder, and the benchmark if one was named or is packed there. A path that exists comes before a name."""
     text = os.fspath(source)
     path, benchmark = Path(os.path.expanduser(text)), None  # noqa: PTH111 - Path raises for an unknown user
     if not text or not os.path.exists(path):  # noqa: PTH110 - Path raises for a name that is too long
@@ -49,7 +49,9 @@ def locate(source: str | os.PathLike[str]) -> tuple[Path, Benchmark | None]:
     if path.is_file():
         path = _unpacked([path], partial(extract, path))
     batches = [file for name in ("data_batch_?.bin", "test_batch.bin") for file in _near_top(path, name)]
-    return (_unpacked(batches, partial(_write_cifar, batches)) if batches else path.resolve()), benchmark
+    if batches:
+        return _unpacked(batches, partial(_write_cifar, batches)), BENCHMARKS["cifar-10"]
+    return path.resolve(), benchmark
 
 
 def _near_top(folder: Path, name: str) -> list[Path]:

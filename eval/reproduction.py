@@ -51,7 +51,13 @@ def reproduce(datasets: Iterable[str | os.PathLike[str]] = (), paper: str | None
 
 
 def _row(figure: Published) -> dict[str, Any]:
-    return figure._asdict() | {"protocol": figure.protocol.name, "class": "", "published": nan, "ours": nan}
+    return figure._asdict() | {
+        "protocol": figure.protocol.name,
+        "class": "",
+        "dataset": "",
+        "published": nan,
+        "ours": nan,
+    }
 
 
 def _run(dataset: Dataset, figures: list[Published], seed: int) -> Iterator[dict[str, Any]]:

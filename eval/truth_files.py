@@ -48,7 +48,9 @@ def parse_ground_truth(text: str, names: ImageNames) -> Judgements:
     text = re.sub("\r+\n?", "\n", text).replace("\ufeff", "").rstrip("\x1a")
     # A spreadsheet pads short rows with separators, and may quote any cell.
     bare = (" ".join(line.replace('"', "").split()).strip(",;| ") for line in text.split("\n"))
-    lines = [_Line(number, line) for number, line in enumerate(bare, 1) if line and not line.startswith("#")]
+    lines = [_Line(number, line) for number, line in enumerate(bare, 1) if line and not _is_comment(line, names)]
+    if not lines:
+        raise InputError("it is empty.")
     sample = [line.text for line in lines[:_SAMPLE_LINES] if len(line.text) <= _LONGEST_LINE]
     if any(line.endswith(":") and names.matches(line[:-1]) for line in sample):
         return _lists(lines, names)
@@ -58,6 +60,10 @@ def parse_ground_truth(text: str, names: ImageNames) -> Judgements:
         return _qrels(lines, names)
     labels, notes = read_labels(text, names)
     return Judgements(labels=labels, notes=notes)
+
+
+def _is_comment(line: str, names: ImageNames) -> bool:
+    return line.startswith("#") and not (names.matches(line.removesuffix(":")) or names.matches(line.split()[0]))
 
 
 def _lists(lines: list[_Line], names: ImageNames) -> Judgements:

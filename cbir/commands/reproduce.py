@@ -31,9 +31,7 @@ def run(arguments: argparse.Namespace) -> None:
     if arguments.json:
         print_json(table_records(table))
         return
-    for (benchmark, protocol, dataset), rows in table.fillna({"dataset": ""}).groupby(
-        ["benchmark", "protocol", "dataset"], sort=False
-    ):
+    for (benchmark, protocol, dataset), rows in table.groupby(["benchmark", "protocol", "dataset"], sort=False):
         first = rows.iloc[0]
         place = f" in {dataset}" if dataset not in ("", benchmark) else ""
         print(f"{benchmark}{place}: {metric_title(first['metric'])}, protocol {protocol} ({first['source']})")
