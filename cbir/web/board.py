@@ -19,13 +19,13 @@ PUBLISHED = "published"
 def axes() -> dict[str, list[str]]:
     """The values on offer for each argument of `grid`."""
     return {
-        "descriptors": [AUTO, *registry.methods(Descriptor)],
+        "descriptors": [AUTO, *sorted(registry.methods(Descriptor))],
         "samplers": list(registry.methods(Sampler)),
         "encoders": [
             f"{name}{size}" for name, encoder in registry.methods(Encoder).items() for size in encoder.offered
         ],
         "weightings": list(registry.methods(Weighting)),
-        "rankers": list(registry.methods(Ranker)),
+        "rankers": sorted(registry.methods(Ranker)),
     }
 
 

@@ -93,7 +93,7 @@ def _summary(method: Method) -> str:
 def _descriptor_menu(config: Config) -> Menu:
     feature, ranker = _only_feature(config), _ranker_part(config)
     options = {AUTO: AUTO}
-    for name, method in registry.methods(Descriptor).items():
+    for name, method in sorted(registry.methods(Descriptor).items()):
         if feature and feature.sampler and isinstance(method, BoxDescriptor):
             options[name] = f"{replace(feature, descriptor=Step(method, {}))}{ranker}"
         else:
@@ -146,7 +146,8 @@ def _sampler_menu(feature: Feature, ranker: str) -> Menu:
 def _ranker_menu(config: Config) -> Menu:
     features, plain = _features_part(config), "own distance"
     options = {} if AUTO in features.split("+") else {plain: features}
-    labels = {name: name + " (supervised)" * method.supervised for name, method in registry.methods(Ranker).items()}
+    rankers = sorted(registry.methods(Ranker).items())
+    labels = {name: name + " (supervised)" * method.supervised for name, method in rankers}
     options |= {label: f"{features}@{name}" for name, label in labels.items()}
     if config.ranker:
         return _menu("Ranker", _summary(config.ranker.method), labels[config.ranker.method.name], options)

@@ -1,7 +1,6 @@
 """What the page fetches under /lab: images, scripts and exports; and where it sends uploads."""
 
 import secrets
-from importlib.resources import files
 from pathlib import Path
 
 from starlette.applications import Starlette
@@ -14,6 +13,7 @@ from starlette.staticfiles import StaticFiles
 from cbir.web import board, limits, uploads
 from cbir.web.api import finished
 from cbir.web.lab import Lab
+from cbir.web.rendering import CREDITS, PLOTLY, STATIC
 from cbir.web.thumbnails import SIDES, thumbnail
 from cbir.web.view import View
 from cbir.web.visit import SCORED_UNASKED, Visit
@@ -21,7 +21,6 @@ from eval.exports import export, format_of
 from retrieval import cache
 from retrieval.errors import InputError
 
-STATIC = Path(__file__).with_name("static")
 _KEEP = {"cache-control": "private, max-age=86400, immutable"}  # an image's address names its pixels
 
 
@@ -30,7 +29,8 @@ def lab_routes(lab: Lab) -> Mount:
         Route("/image/{size}/{digest}", _image),
         Route("/upload", _upload, methods=["PUT"]),
         Route("/export", _export),
-        Route("/plotly.js", lambda _: FileResponse(str(files("plotly") / "package_data/plotly.min.js"), headers=_KEEP)),
+        Route("/plotly.js", lambda _: FileResponse(PLOTLY)),
+        Route("/credits", lambda _: FileResponse(CREDITS, media_type="text/plain")),
         Mount("/static", StaticFiles(directory=STATIC)),
     ]
     app = Starlette(routes=routes, exception_handlers={InputError: _refuse, ClientDisconnect: _refuse})

@@ -11,7 +11,8 @@ from cbir.web.api import add_api
 from cbir.web.guard import Guard
 from cbir.web.lab import Lab
 from cbir.web.limits import QUERY_BYTES
-from cbir.web.routes import STATIC, lab_routes
+from cbir.web.rendering import STATIC, style_sheet
+from cbir.web.routes import lab_routes
 from retrieval.errors import InputError
 
 _SHELL = '<div id="lab"><div id="page"></div><p id="toast" popover="manual" role="alert"></p></div>'
@@ -30,13 +31,12 @@ def build(lab: Lab) -> gr.Blocks:
     def act(data: Any, request: gr.Request) -> dict[str, Any]:
         return handlers.answer(handlers.act, lab, request.state.visitor, data)
 
-    styles = "".join(sheet.read_text("utf-8") for sheet in sorted(STATIC.glob("*.css")))
     with gr.Blocks(title="CBIR Lab", analytics_enabled=False, fill_width=True) as blocks:
         gr.HTML(
             _SHELL,
             js_on_load=_START,
             server_functions=[show, act],
-            head=f"<style>{styles}</style>",
+            head=f"<style>{style_sheet()}</style>",
             apply_default_css=False,
         )
         add_api(lab)
@@ -61,7 +61,7 @@ def launch(lab: Lab, host: str, port: int | None, share: bool) -> gr.Blocks:
             ssr_mode=False,
             mcp_server=False,
             enable_monitoring=False,
-            pwa=True,
+            max_threads=100,  # pages that wait for a job each hold one
             max_file_size=QUERY_BYTES,
             state_session_capacity=200,
             app_kwargs={"routes": [lab_routes(lab)], "middleware": [guard]},

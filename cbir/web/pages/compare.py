@@ -1,5 +1,6 @@
 """Compare: several configurations on one query, and then on all of them."""
 
+from functools import partial
 from itertools import permutations
 from typing import Any, NamedTuple
 
@@ -35,7 +36,7 @@ def context(visit: Visit) -> dict[str, Any]:
         "query": query,
         "k": k,
         "slots": slots,
-        "colours": plots.COLOURS,
+        "link": partial(searching.asking, visit.view),
         "spare": spare[0] if len(slots) < MAX_COMPARED else None,
         "stories": STORIES,
         "menus": controls.menus,
@@ -55,10 +56,10 @@ def _slot(visit: Visit, text: str, query: Query, k: int) -> Slot:
 def _overall(visit: Visit, configs: list[Config]) -> dict[str, Any]:
     report = Report(visit.dataset, [visit.score(config, visit.dataset.metrics()) for config in configs])
     key = visit.key("comparison", *report.configs)
-    return visit.result(key, "Testing the differences", "score", lambda: _summary(report))
+    return visit.result(key, "Testing the differences", "score", lambda: summary(report))
 
 
-def _summary(report: Report) -> dict[str, Any]:
+def summary(report: Report) -> dict[str, Any]:
     first = report.configs[0]
     return {
         "headline": report.headline,

@@ -13,8 +13,8 @@ from retrieval.errors import InputError
 from retrieval.explain import joined_vectors
 
 MAX_POINTS = 1500
-_MARGIN = 4  # percent, as is the next
-_THUMBNAIL = 5.6
+_MARGIN = 5  # percent of the width and of the height, as is the next
+_THUMBNAIL = np.array([5, 7.5])
 
 
 def context(visit: Visit) -> dict[str, Any]:
@@ -57,5 +57,5 @@ def _spaced(points: np.ndarray) -> list[bool]:
     """Which points get a thumbnail, so that none covers another."""
     pictured = np.zeros(len(points), bool)
     for position, point in enumerate(points):
-        pictured[position] = (np.abs(points[pictured] - point).max(axis=1) >= _THUMBNAIL).all()
+        pictured[position] = (np.abs(points[pictured] - point) >= _THUMBNAIL).any(axis=1).all()
     return pictured.tolist()

@@ -114,7 +114,6 @@ export function start(element, server) {
       if (!target.querySelector("#crop-area")) target.close();
     } else if (target.closest("#theme")) {
       document.body.classList.toggle("dark");
-      drawPlots(page, true);
     } else if (target.matches("[data-copy]")) {
       navigator.clipboard?.writeText(target.nextElementSibling.textContent).then(() => (target.textContent = "Copied"));
     }

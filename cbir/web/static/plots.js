@@ -1,32 +1,15 @@
-// Draws the Plotly figures that the server put in `data-figure`, in the page's own colours.
+// Draws the Plotly figures that the server put in `data-figure`. The library is large, so it waits for the first.
 let library;
 
-function loadPlotly() {
-  library ??= new Promise((onload, onerror) => {
-    const src = new URL("../plotly.js", import.meta.url);
-    document.head.append(Object.assign(document.createElement("script"), { src, onload, onerror }));
-  });
-  return library;
-}
-
-export async function drawPlots(page, redraw = false) {
-  const plots = page.querySelectorAll(redraw ? "[data-figure]" : "[data-figure]:empty");
-  if (plots.length) await loadPlotly();
-  for (const plot of plots) {
-    if (!plot.isConnected) continue;
+export async function drawPlots(page) {
+  const undrawn = () => page.querySelectorAll("[data-figure]:empty");
+  if (!undrawn().length) return;
+  await (library ??= new Promise((onload, onerror) => {
+    document.head.append(Object.assign(document.createElement("script"), { src: "lab/plotly.js", onload, onerror }));
+  }));
+  for (const plot of undrawn()) {
     const { data, layout } = JSON.parse(plot.dataset.figure);
-    const { color, fontFamily, borderTopColor: lines } = getComputedStyle(plot);
-    const axis = { gridcolor: lines, linecolor: lines, zerolinecolor: lines, automargin: true };
-    layout.template = {
-      layout: {
-        paper_bgcolor: "transparent",
-        plot_bgcolor: "transparent",
-        font: { color, family: fontFamily, size: 12 },
-        xaxis: axis,
-        yaxis: axis,
-      },
-    };
-    Object.assign(layout, { height: plot.clientHeight, margin: { l: 8, r: 8, t: 8, b: 8 }, dragmode: false });
-    Plotly.react(plot, data, layout, { displayModeBar: false, responsive: true });
+    Object.assign(layout, { height: plot.clientHeight, dragmode: false });
+    Plotly.newPlot(plot, data, layout, { displayModeBar: false, responsive: true });
   }
 }
