@@ -10,6 +10,7 @@ from retrieval.errors import InputError
 if TYPE_CHECKING:
     from eval import Dataset, Report
     from eval.tables import Table
+    from retrieval.collection import OnDecode
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -50,7 +51,7 @@ def seeds(arguments: argparse.Namespace) -> list[int]:
     return seed_list(range(arguments.seed, arguments.seed + arguments.seeds))
 
 
-def open_dataset(arguments: argparse.Namespace) -> "Dataset":
+def open_dataset(arguments: argparse.Namespace, on_decode: "OnDecode | None" = None) -> "Dataset":
     """Mistakes in the options come first, since reading a large folder takes a while."""
     from cbir.terminal import name_skipped
     from eval import load_dataset
@@ -68,6 +69,7 @@ def open_dataset(arguments: argparse.Namespace) -> "Dataset":
         protocol=arguments.protocol,
         distractors=arguments.distractors,
         fold=arguments.fold,
+        on_decode=on_decode,
     )
     name_skipped(dataset.skipped)
     return dataset

@@ -1,5 +1,6 @@
 """Writes a report for papers, spreadsheets and other tools. Names and labels stay text in every format."""
 
+import json
 import os
 import re
 from collections.abc import Callable, Iterable
@@ -9,6 +10,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from eval.html_report import html_report
+from eval.records import report_records
 from eval.report import Report
 from eval.tables import Table, main_tables, provenance_line, remarks
 from eval.trec import qrels_lines, run_lines
@@ -42,6 +44,9 @@ def export(report: Report, path: str | os.PathLike[str], kind: str | None = None
     encoding = "utf-8-sig" if chosen.ending.endswith(".csv") else "utf-8"  # Excel needs the mark
     with replacing(path) as draft, draft.open("w", encoding=encoding, errors="backslashreplace", newline="") as file:
         file.writelines(chosen.write(report))
+    if chosen is FORMATS["qrels"]:  # the format has no room for its origin
+        with replacing(f"{path}.json") as draft:
+            draft.write_text(json.dumps(report_records(report), indent=2))
     return Path(path)
 
 

@@ -47,9 +47,11 @@ def wrapper(names: Sequence[str]) -> str:
 
 
 def _class_folders(names: Sequence[str]) -> dict[str, str]:
-    """The first folder that tells images apart is their class, unless it only splits training from test images."""
-    start = len(wrapper(names))
-    folders = {name: parts for name in names if (parts := name[start:].split("/")[:-1])}
-    split = all(parts[0].lower() in _SPLITS for parts in folders.values())
-    labels = {name: parts[split] for name, parts in folders.items() if len(parts) > split}
-    return labels if len(set(labels.values())) > 1 else {}
+    """The first level of folders that tells images apart, unless it only splits training from test images."""
+    folders, depth = {name: name.split("/")[:-1] for name in names}, 0
+    while labels := {name: parts[depth] for name, parts in folders.items() if len(parts) > depth}:
+        classes = set(labels.values())
+        if len(classes) > 1 and not _SPLITS.issuperset(map(str.lower, classes)):
+            break
+        depth += 1
+    return labels

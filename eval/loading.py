@@ -17,7 +17,7 @@ from eval.names import ImageNames
 from eval.protocols import FOLDS, SIMPLE_GROUPS, Protocol, find_protocol
 from eval.truth import GroundTruth
 from eval.truth_files import FILE_NAME, Judgements, read_ground_truth
-from retrieval.collection import Collection, open_collection
+from retrieval.collection import Collection, OnDecode, open_collection
 from retrieval.errors import InputError
 
 DISTRACTORS = "distractors/"
@@ -31,18 +31,20 @@ def load_dataset(
     protocol: str | None = None,
     distractors: PathLike | None = None,
     fold: int = 1,
+    on_decode: OnDecode | None = None,
 ) -> Dataset:
     """Open `demo`, a benchmark by name, a folder or an archive.
 
     Ground truth comes from the first of: `ground_truth` or a file such as `labels.csv` in the folder; class
     subfolders; a benchmark's file names. `protocol` replaces the dataset's own. `distractors` is a folder of images
     that are relevant to no query. `fold`, from 1 to 4, says which queries the `held-out` protocol takes.
+    `on_decode` is as for `open_collection`.
     """
     chosen = find_protocol(protocol) if protocol else None
     if not 1 <= fold <= FOLDS or (fold > 1 and chosen is not protocols.HELD_OUT):
         raise InputError(f"A fold is a number from 1 to {FOLDS}, and belongs to the held-out protocol.")
     folder, named = locate(name_or_path)
-    images = open_collection(folder)
+    images = open_collection(folder, on_decode)
     skipped = dict(images.skipped)
     unreadable = [name for name in skipped if named_as_image(name)]
     names = [*images.ids, *unreadable]
@@ -62,10 +64,12 @@ def load_dataset(
     if benchmark and benchmark.protocol is protocols.OUTSIDE:
         images, outside = _split(images, {name for name in images.ids if pattern.fullmatch(stem(name))})
     own_count = len(images)
-    if benchmark and own_count != benchmark.images:
+    if benchmark and own_count < benchmark.images:
         notes.append(f"Part of {benchmark.name}: {own_count:,} of {benchmark.images:,} images.")
+    elif benchmark and own_count > benchmark.images:
+        notes.append(f"More than {benchmark.name}: {own_count:,} images in place of {benchmark.images:,}.")
     if distractors:
-        extra = open_collection(locate(distractors)[0])
+        extra = open_collection(locate(distractors)[0], on_decode)
         images = images.joined(extra, DISTRACTORS)
         skipped |= {DISTRACTORS + name: reason for name, reason in extra.skipped.items()}
         notes.append(f"{len(extra):,} distractors were added.")

@@ -11,6 +11,8 @@ from eval.scoring import build_index, query_blocks, query_source, scored_positio
 from retrieval import parallel
 from retrieval.errors import InputError
 
+USUAL_DEPTH = 1000
+"""A list goes on past this only as far as its last relevant image, which leaves every score as it is."""
 MAX_LINES = 120_000_000
 """Whole lists for every query of UKBench fit. A larger run is cut to this many lines, and its tag says where."""
 
@@ -24,7 +26,7 @@ def run_lines(report: Report) -> Iterator[str]:
     if len(report.runs) != 1:
         raise InputError(f"A TREC run holds one configuration, and this report has {len(report.runs)}.")
     dataset, (result, *_) = report.dataset, report.runs[report.configs[0]]
-    index = build_index(dataset, result.config, result.seed)
+    index, truth = build_index(dataset, result.config, result.seed), dataset.truth
     positions, queries_at = scored_positions(dataset, index), query_source(dataset, index)
     depth = min(len(index), MAX_LINES // len(positions))
     origin = [result.config, *result.marks, dataset.protocol.name, f"seed={result.seed}", dataset.fingerprint]
@@ -35,7 +37,9 @@ def run_lines(report: Report) -> Iterator[str]:
     ranked = parallel.run(lambda block: index.rank(queries_at(block)).order, blocks, "Writing the run")
     for block, orders in zip(blocks, ranked, strict=True):
         for position, order in zip(block, orders, strict=True):
-            kept = order if dataset.protocol.query_counted else order[order != dataset.truth.rows[position]]
+            kept = order if dataset.protocol.query_counted else order[order != truth.rows[position]]
+            last_hit = np.flatnonzero(np.isin(kept, truth.group(truth.groups[position])))[-1]
+            kept = kept[: max(last_hit + 1, USUAL_DEPTH)]
             start = f"{queries[position]} Q0 "
             yield "".join([start + names[row] + ending for row, ending in zip(kept.tolist(), endings, strict=False)])
 

@@ -12,8 +12,10 @@ from eval.names import ImageNames
 from retrieval.errors import InputError
 from retrieval.text import read_text
 
-FILE_NAME = re.compile(r"(labels|.*ground[-_ ]?truth|.*qrels|(zubud|holidays)queries)\.(csv|tsv|txt)|.*qrels", re.I)
-"""A file in a dataset's folder with such a name is its ground truth."""
+FILE_NAME = re.compile(
+    r"labels\.[ct]sv|(.*ground[-_ ]?truth|.*qrels|(zubud|holidays)queries)\.([ct]sv|txt)|.*qrels", re.I
+)
+"""A file in a dataset's folder with such a name is its ground truth. `labels.txt` is more often a list of classes."""
 
 _SAMPLE_LINES = 200
 _LONGEST_LINE = 1000

@@ -17,10 +17,12 @@ def run(arguments: argparse.Namespace) -> None:
     from eval.evaluation import parse_configs
     from eval.records import table_records
     from eval.tables import feedback_table
+    from retrieval.vectors import describe_on_decode
 
     configs = parse_configs(arguments.config or "auto")
     scoring.check_exports(arguments, len(configs))
-    dataset = scoring.open_dataset(arguments)
+    features = [feature for config in configs for feature in config.features]
+    dataset = scoring.open_dataset(arguments, describe_on_decode(features, arguments.seed))
     dataset.require_ground_truth()
     curves = {}
     for config in configs if arguments.feedback is not None else []:

@@ -49,7 +49,7 @@ def test_a_holiday_folder_of_numbers_is_no_benchmark(numbers):
 @pytest.mark.parametrize("pattern", ["{}/x/{}.jpg", "zip/trip/{}/{}.jpg"])
 def test_class_folders_under_wrappers(pattern):
     names = [pattern.format(label, number) for label in "ab" for number in range(2)]
-    assert list(read_layout(names).labels.values()) == list("aabb")
+    assert list(read_layout([*names, "cover.jpg"]).labels.values()) == list("aabb")
 
 
 def test_train_and_test_folders_are_not_classes():

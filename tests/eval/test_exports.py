@@ -23,7 +23,8 @@ def awkward(tmp_path):
 
 @pytest.mark.parametrize("protocol", ["query-counted", "query-ignored", "held-out"])
 @pytest.mark.parametrize("config", ["tied", "tied@mr1", "colour@sbml"])
-def test_pytrec_eval_gets_the_same_scores_ties_included(awkward, tmp_path, protocol, config):
+def test_pytrec_eval_gets_the_same_scores_ties_included(awkward, tmp_path, monkeypatch, protocol, config):
+    monkeypatch.setattr(trec, "USUAL_DEPTH", 3)
     register_descriptor("tied", lambda image: image[0, 0, :1] > 128)
     report = evaluate(load_dataset(awkward, protocol=protocol), config, "map,p@5")
     with export(report, tmp_path / "a.qrels").open(encoding="utf-8") as qrels:
@@ -47,10 +48,11 @@ def test_a_cut_run_says_so(awkward, tmp_path, monkeypatch):
     assert len(lines) == 60 and lines[0].endswith("cut=4")
 
 
-@pytest.mark.parametrize("kind", sorted(FORMATS.keys() - {"qrels"}))
+@pytest.mark.parametrize("kind", FORMATS)
 def test_each_export_records_its_origin(awkward, tmp_path, kind):
     report = evaluate(load_dataset(awkward), "colour@sbml", seeds=[4711])
-    text = export(report, tmp_path / f"report{FORMATS[kind].ending}").read_text("utf-8")
+    file = export(report, tmp_path / f"report{FORMATS[kind].ending}")
+    text = (tmp_path / "report.qrels.json" if kind == "qrels" else file).read_text("utf-8")
     for part in ("colour@sbml", "supervised", "query-ignored", "4711", report.dataset.fingerprint, __version__):
         assert part in text
 
