@@ -1,0 +1,126 @@
+"""The app's response in Chromium, from a click until the results are drawn. `python -m benchmarks.pages [DATASET]`."""
+
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from itertools import cycle
+from pathlib import Path
+from statistics import median
+from urllib.parse import urlencode
+
+import gradio as gr
+from playwright.sync_api import sync_playwright
+
+from benchmarks.rows import COLUMNS, Row
+from benchmarks.samples import categories
+from benchmarks.serving import Visitor, chromium, running
+from benchmarks.timing import empty_cache
+from cbir.terminal import print_table
+from retrieval.errors import InputError
+
+ROUNDS = 30
+_WORDS = "gauss-scd/bow512/ltc@l2"
+_WEIGHTINGS = ("nnn", "nnc", "ntn", "ntc", "lnn", "lnc", "ltn", "ltc")
+_RANKERS = ("l1", "l2", "mr1", "mr2")
+_SETTLED = "#page[data-pending=false][aria-busy=false]"
+# Seconds from a click, or the choice of an option, until new images under `watched` are decoded and a frame is due.
+_TIMED = """async ([control, option, watched]) => {
+  const element = document.querySelector(control);
+  const stale = () => document.querySelector(watched).outerHTML;
+  const before = stale(), start = performance.now();
+  const changed = new Promise((done) => new MutationObserver((_, observer) => {
+    if (document.querySelector(watched) && stale() !== before) { observer.disconnect(); done(); }
+  }).observe(document.body, { subtree: true, childList: true, attributes: true }));
+  if (option) {
+    element.value = [...element.options].find((choice) => choice.text === option).value;
+    element.dispatchEvent(new Event("change", { bubbles: true }));
+  } else element.click();
+  await changed;
+  await Promise.all([...document.querySelectorAll(`${watched} img`)].map((image) => image.decode()));
+  await new Promise(requestAnimationFrame);
+  return (performance.now() - start) / 1000;
+}"""
+
+
+def run(data: Path | None) -> list[Row]:
+    return list(measure(categories(data)))
+
+
+def measure(dataset: str | Path) -> Iterator[Row]:
+    if not chromium():
+        raise InputError("Timing the pages needs Chromium on the PATH.")
+    with running(dataset) as app, Visitor(app.url) as visitor, sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=chromium()).new_context()
+        browser.set_default_timeout(600_000)
+        page, blank = browser.new_page(), browser.new_page()
+
+        def open_search(config: str) -> None:
+            page.goto(f"{app.url}?{urlencode({'config': config, 'k': 20})}")
+            page.wait_for_selector(_SETTLED)
+
+        def timed(control: str, option: str | None = None, watched: str = "#results") -> float:
+            seconds = page.evaluate(_TIMED, [control, option, watched])
+            page.wait_for_selector(_SETTLED)
+            return seconds
+
+        def beside_gradio(work: str, change: Callable[[], float], warm_up: int, rounds: int = ROUNDS) -> Row:
+            """Each change is followed by the empty handler, returning the thumbnails that the change showed."""
+            pairs = []
+            for _ in range(warm_up + rounds):
+                ours = change()
+                thumbnails[:] = page.eval_on_selector_all("#results img", "images => images.map((image) => image.src)")
+                pairs.append((ours, blank.evaluate(_TIMED, ["#next", None, "#grid"])))
+            ours, theirs = map(median, zip(*pairs[warm_up:], strict=True))
+            return Row(work, ours, "an empty Gradio handler, same thumbnails", theirs, at_most=2 if warm_up else None)
+
+        with _empty_handler(thumbnails := []) as address:
+            blank.goto(address)
+            blank.wait_for_selector("#next")
+            for config in ("auto", "pud@mr1"):
+                open_search(config)
+                tiles = cycle(f"#picker .picture:nth-child({place})" for place in range(2, 12))
+                yield beside_gradio(f"Search: a new query, {config}", lambda tiles=tiles: timed(next(tiles)), 10)
+            rankers, weightings = cycle(_RANKERS), cycle(_WEIGHTINGS)
+            yield beside_gradio("Search: another ranker", lambda: timed("#ranker-0", next(rankers)), len(_RANKERS))
+            open_search(_WORDS)
+            for work, *counts in (("a weighting, the first time", 0, 7), ("another weighting", 8, ROUNDS)):
+                yield beside_gradio(f"Search: {work}", lambda: timed("#weighting-0", next(weightings)), *counts)
+
+        visitor.show(
+            visitor.act("sweep", descriptors=["pud", "hsv", "lbp"], rankers=_RANKERS)["view"], tab="leaderboard"
+        )
+        open_search("auto")
+        tabs = ("compare", "leaderboard", "map", "collections", "search")
+        rounds = [[timed(f"#to-{tab}", watched="main") for tab in tabs] for _ in range(8)]
+        for tab, times in zip(tabs, zip(*rounds[1:], strict=True), strict=True):
+            yield Row(f"Opening {tab.capitalize()}, warm", median(times))
+
+
+@contextmanager
+def _empty_handler(thumbnails: list[str]) -> Iterator[str]:
+    """The address of a Gradio app whose button shows these images, in the way that is quickest: one HTML component."""
+    turns = cycle(range(1000))
+
+    def grid() -> str:
+        images = "".join(f'<img src="{address}" width="176" style="display: inline">' for address in thumbnails)
+        return f'<div id="grid" data-turn="{next(turns)}">{images}</div>'
+
+    with gr.Blocks(analytics_enabled=False) as blocks:
+        output = gr.HTML(f'<button id="next">Next</button>{grid()}')
+        output.click(lambda: f'<button id="next">Next</button>{grid()}', outputs=output, show_progress="hidden")
+    theme = gr.themes.Base(font=["system-ui"], font_mono=["monospace"])
+    _, address, _ = blocks.launch(prevent_thread_lock=True, quiet=True, theme=theme, run_history=False, share=False)
+    try:
+        yield address
+    finally:
+        blocks.close(verbose=False)
+
+
+def main(arguments: Sequence[str]) -> None:
+    with empty_cache():
+        rows = list(measure(arguments[0] if arguments else "demo"))
+    print_table(COLUMNS, [row.cells() for row in rows], numeric=("figure", "peer's figure", "ratio"))
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])
