@@ -89,6 +89,8 @@ class Descriptor(Method):
     distance: str = "l2"
     min_side: int = 1
     """A smaller image is enlarged to this; a smaller patch is dropped."""
+    trust: float = 1
+    """Multiplies its learned weight in a fusion."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -121,6 +123,8 @@ class BatchDescriptor(Descriptor):
 
     describe: Callable[[list[np.ndarray]], np.ndarray]
     """Images to a row for each."""
+    trust: float = 4
+    """A network sees likeness that hand-made features miss, so their agreement undervalues it."""
 
 
 @dataclass(frozen=True, kw_only=True)

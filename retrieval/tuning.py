@@ -39,8 +39,9 @@ def _with_weights(config: Config, space: Space) -> Config:
     free = np.array([feature.weight is None for feature in config.features])
     if free.sum() < 2:
         return config
-    key = cache.digest("weights", 1, [view.key for view in space.views])
-    learned = cache.remember(key, lambda: {"weights": agreement_weights(space)})["weights"]
+    key = cache.digest("weights", 2, [view.key for view in space.views])
+    learned = cache.remember(key, lambda: {"weights": agreement_weights(space.views)})["weights"]
+    learned = learned * [feature.descriptor.method.trust for feature in config.features]
     learned = learned / learned[free].mean() if learned[free].any() else np.ones(len(free))
     features = (
         replace(feature, weight=round(float(weight), 2)) if feature.weight is None else feature
