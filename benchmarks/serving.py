@@ -8,6 +8,7 @@ import sys
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import cached_property
 from html import unescape
 from pathlib import Path
 from tempfile import TemporaryFile
@@ -52,7 +53,10 @@ class Visitor(httpx.Client):
     def __init__(self, url: str) -> None:
         super().__init__(base_url=url, timeout=_LONGEST_WAIT, trust_env=False)
         self._session = secrets.token_hex(6)
-        self._component = next(c["id"] for c in self.get("config").json()["components"] if c["type"] == "html")
+
+    @cached_property
+    def _component(self) -> int:
+        return next(part["id"] for part in self.get("config").json()["components"] if part["type"] == "html")
 
     def call(self, function: str, data: object) -> httpx.Response:
         body = {"data": data, "component_id": self._component, "fn_name": function, "session_hash": self._session}

@@ -7,12 +7,13 @@ import numpy as np
 
 from retrieval.collection import Collection
 from retrieval.description import Picture, local_features
-from retrieval.graph import Graph, seeds
+from retrieval.graph import Graph, gaussian, seeds
 from retrieval.images import enlarge
 from retrieval.index import Index
 from retrieval.kmeans import nearest_words
 from retrieval.model import FeatureModel
 from retrieval.norms import unit_rows
+from retrieval.rankers.diffusion import steep
 from retrieval.space import Queries, Space
 from retrieval.vectors import describe_picture
 
@@ -93,7 +94,8 @@ def neighbour_chain(index: Index, query: Queries, row: int) -> list[int]:
 
     assert index.explicit.ranker
     graph, params = Graph.stored_in(index.state), index.explicit.ranker.params
-    entry = seeds(graph, query, params["k"], params.get("sigma", 0))[0]
+    falloff = steep if index.explicit.ranker.method.name == "diffusion" else gaussian
+    entry = seeds(graph, query, params["k"], params.get("sigma", 0), falloff)[0]
     doors = np.flatnonzero(entry)
     if not len(doors):
         return []

@@ -18,6 +18,7 @@ Key = tuple[Hashable, ...]
 
 ABANDONED_AFTER = 15
 """Seconds without anyone asking for a result, after which its work stops. The cache keeps what was finished."""
+_SUPERSEDED_AFTER = 3  # seconds, when the same visitor has gone on to ask for something else
 _FAILURES_KEPT = 5  # seconds: long enough for every page that waits to hear of it
 _SMALLEST_RESULT = 250_000  # bytes counted for each result, which also bounds their number
 
@@ -73,8 +74,8 @@ class Pending(Exception):
 class Jobs:
     """Runs each piece of work once, and remembers results within a memory budget.
 
-    Each lane has its own places, so sweeps and scoring never take those of indexing. There is no queue to grow:
-    work that finds no place is asked for again.
+    Each lane has its own places, so a sweep never takes that of an index, nor an index that of a query.
+    There is no queue to grow: work that finds no place is asked for again.
     """
 
     def __init__(self, lanes: dict[str, int], per_visitor: int, seconds: float, memory: int) -> None:
@@ -125,7 +126,11 @@ class Jobs:
         return own
 
     def _start(self, key: Key, job: Job, work: Callable[[], T], size: Callable[[T], int] | None) -> Job:
-        beside = [other.owner for other in self._running.values() if other.lane == job.lane]
+        lane = [other for other in self._running.values() if other.lane == job.lane]
+        for other in lane:
+            if other.owner == job.owner and not other.unattended and job.asked - other.asked > _SUPERSEDED_AFTER:
+                other.cancelled = True
+        beside = [other.owner for other in lane]
         if len(beside) >= self._lanes[job.lane] or (job.owner and beside.count(job.owner) >= self._per_visitor):
             job.task = "Waiting for other work to finish"
             return job

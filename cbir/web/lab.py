@@ -13,7 +13,7 @@ from retrieval.config import AUTO, parse_config
 
 QUICK = "pud"
 """Stands in while a slower index is being built."""
-_LANES = {"index": 8, "score": 4, "long": 2}
+_LANES = {"query": 4, "reread": 16, "index": 8, "score": 4, "long": 2}
 
 
 class Lab:

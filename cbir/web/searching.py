@@ -113,7 +113,7 @@ def described(visit: Visit, index: Index, query: Query) -> Queries:
         return queries.vectors, queries.rows  # not the queries themselves, which would keep the index in memory
 
     key = visit.key("query", index.config.text, query.digest, query.crop, private=query.uploaded)
-    return Queries(index.space, *visit.result(key, "Describing the query", "index", describe))
+    return Queries(index.space, *visit.result(key, "Describing the query", "query", describe))
 
 
 def listing(visit: Visit, index: Index, query: Query, k: int, feedback: bool = False) -> Listing:

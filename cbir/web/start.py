@@ -19,6 +19,7 @@ from retrieval.config import AUTO
 from retrieval.errors import InputError
 
 _WAIT_FOR_FIRST_SEARCH = 20  # seconds; after that the page opens on a progress bar
+_BUILT_UNASKED = 5000  # images; a larger collection is indexed further only while a page waits for it
 
 
 def serve(
@@ -42,12 +43,14 @@ def serve(
         for position, dataset in enumerate(datasets):
             lab.offer(dataset, *((ground_truth, protocol) if position == 0 else ()))
         lab.offer_usual()
-        searchable = threading.Event()
-        threading.Thread(target=_warm_up, args=(lab, searchable), daemon=True).start()
+        first = _warm_up(lab, QUICK if lab.default.text == AUTO else lab.default.text)
         from cbir.web.server import launch
 
-        searchable.wait(began + _WAIT_FOR_FIRST_SEARCH - time.monotonic())
+        first.join(began + _WAIT_FOR_FIRST_SEARCH - time.monotonic())
         blocks = launch(lab, host, port, share)
+        opening = next(iter(lab.sources.values())).snapshot.value
+        if opening and len(opening.dataset) <= _BUILT_UNASKED:
+            _warm_up(lab, lab.default.text)
         mode = "It is public, so paths, downloads and models are refused." if lab.public else "Press Ctrl+C to stop."
         print(f"CBIR Lab is at {blocks.share_url or blocks.local_url}  {mode}", flush=True)
         with suppress(KeyboardInterrupt):
@@ -58,15 +61,18 @@ def serve(
         lab.visitors.close()
 
 
-def _warm_up(lab: Lab, searchable: threading.Event) -> None:
-    try:
-        for text in [QUICK, AUTO] if lab.default.text == AUTO else [lab.default.text]:
-            while True:
-                visit = Visit(lab, "", View({}))
-                with suppress(Pending):
-                    visit.index(visit.config(text))
-                    break
-            searchable.set()
-    except InputError as error:
-        notice(str(error))
-        searchable.set()
+def _warm_up(lab: Lab, text: str) -> threading.Thread:
+    """Index the first collection in the background, asking as a page would."""
+
+    def ask() -> None:
+        while True:
+            visit = Visit(lab, "", View({}))
+            outcome = visit.attempt(lambda visit=visit: visit.index(visit.config(text)))
+            if isinstance(outcome, InputError):
+                notice(str(outcome))
+            if not isinstance(outcome, Pending):
+                return
+
+    thread = threading.Thread(target=ask, daemon=True)
+    thread.start()
+    return thread

@@ -3,7 +3,6 @@
 import shutil
 from collections.abc import Callable, Sequence
 from contextlib import closing
-from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -12,7 +11,6 @@ from cbir.web.jobs import Key
 from cbir.web.lab import Lab
 from cbir.web.pages import compare
 from cbir.web.rendering import CREDITS, PLOTLY, STATIC, render, style_sheet
-from cbir.web.sources import Snapshot
 from cbir.web.stories import MAX_COMPARED
 from cbir.web.thumbnails import thumbnail
 from cbir.web.view import View
@@ -39,10 +37,6 @@ class _Export(Visit):
     def __init__(self, lab: Lab, folder: Path) -> None:
         super().__init__(lab, "", View({}))
         self.folder = folder
-
-    @cached_property
-    def snapshot(self) -> Snapshot:
-        return self.source.load(hide_paths=False)
 
     def result(
         self, key: Key, title: str, lane: str, work: Callable[[], T], size: Callable[[T], int] | None = None

@@ -9,14 +9,15 @@ from retrieval import cache
 from retrieval.images import WORKING_SIDE, load_image
 
 SIDES = {"small": 320, "large": WORKING_SIDE}
-_decoding = threading.Semaphore(4)  # a page asks for dozens at once, and a large photograph takes much memory
+decoding = threading.Semaphore(4)
+"""Held while a request decodes an image. Many arrive at once, and a large photograph takes much memory."""
 
 
 def thumbnail(path: str, digest: str, size: str) -> bytes:
     key = f"thumbnail 1 {SIDES[size]} {digest}"
     if stored := cache.read([key]):
         return stored[key]
-    with _decoding:
+    with decoding:
         pixels = load_image(path, WORKING_SIDE)
     image, file = Image.fromarray(pixels), io.BytesIO()
     image.thumbnail((SIDES[size],) * 2)

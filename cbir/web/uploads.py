@@ -1,6 +1,7 @@
 """Takes in what a visitor sends. Files arrive one by one as BATCH/ROLE/PATH, and an action then claims the batch."""
 
 import re
+import secrets
 import shutil
 from collections.abc import AsyncIterator
 from contextlib import suppress
@@ -11,6 +12,7 @@ from PIL import Image
 from cbir.web.lab import Lab
 from cbir.web.searching import asking
 from cbir.web.sources import Source, unused_name
+from cbir.web.thumbnails import decoding
 from cbir.web.view import View
 from cbir.web.visit import Visit
 from retrieval import archives, cache
@@ -27,17 +29,18 @@ async def receive(lab: Lab, visitor_id: str, name: str, chunks: AsyncIterator[by
     if not _NAME.fullmatch(name) or "\0" in name or ".." in re.split(r"[/\\]", name):
         raise InputError(f"{name[:200]!r} cannot be the name of an upload.")
     lab.visitors.charge(visitor, 0, 1)
-    size = 0
+    size, draft = 0, inbox / f"{secrets.token_hex(8)}.partial"
     try:
-        (inbox / name).parent.mkdir(parents=True, exist_ok=True)
-        with (inbox / name).open("wb") as file:
+        inbox.mkdir(parents=True, exist_ok=True)
+        with draft.open("wb") as file:
             async for chunk in chunks:
                 lab.visitors.charge(visitor, len(chunk), 0)
                 size += len(chunk)
                 file.write(chunk)
+        (inbox / name).parent.mkdir(parents=True, exist_ok=True)
+        draft.replace(inbox / name)
     except Exception as error:
-        with suppress(OSError):
-            (inbox / name).unlink()
+        draft.unlink(missing_ok=True)
         lab.visitors.charge(visitor, -size, -1)
         if isinstance(error, OSError):
             raise InputError(f"Cannot store {Path(name).name[:200]}: {error.strerror}.") from error
@@ -63,7 +66,8 @@ def query_digest(visit: Visit, file: Path) -> str:
     try:
         if reason := _too_large(visit, file):
             raise UnreadableImage(file.name, reason)
-        return cache.digest(load_image(file, WORKING_SIDE))
+        with decoding:
+            return cache.digest(load_image(file, WORKING_SIDE))
     except UnreadableImage as error:
         raise UnreadableImage(file.name, error.reason) from error  # without the server's path
 

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple, TypeVar
 from urllib.parse import quote
 
@@ -45,6 +45,7 @@ class Visit:
         self.sources = lab.sources | self.visitor.sources
         self.notices: list[str] = []
         self.pending = False
+        self._snapshot: Snapshot | None = None
         self._deadline = time.monotonic() + PATIENCE
 
     @cached_property
@@ -54,10 +55,13 @@ class Visit:
             raise unknown_name("collection", name, self.sources)
         return self.sources[name]
 
-    @cached_property
+    @property
     def snapshot(self) -> Snapshot:
-        source = self.source
-        return self._reread(source.snapshot, "Reading the collection", lambda: source.load(self.lab.public))
+        # Not a cached_property: before Python 3.12 that would make every visitor wait for this one.
+        if self._snapshot is None:
+            load = partial(self.source.load, self.lab.public or bool(self.source.owner))
+            self._snapshot = self._reread(self.source.snapshot, "Reading the collection", load)
+        return self._snapshot
 
     @property
     def dataset(self) -> Dataset:
@@ -88,7 +92,10 @@ class Visit:
 
         def build() -> Index:
             index = build_index(dataset, config)
-            index.search_id(index.ids[0], 1)  # so that no request waits for a kernel to compile
+            # One search, so that no request waits for a kernel to compile.
+            order = index.rank(index.queries_at([0])).order[0]
+            if dataset.has_ground_truth:
+                dataset.score_query(dataset.queries[0], order)
             return index
 
         return self.result(self.key("index", config.text), f"Indexing with {config}", "index", build, _index_bytes)
@@ -161,7 +168,8 @@ class Visit:
     def _reread(self, thing: Reread[T], title: str, reader: Callable[[], T]) -> T:
         if time.monotonic() >= thing.due:
             try:
-                self.result((self.source.owner, thing), title, "index", lambda: thing.read(reader))
+                lane = "index" if thing.value is None else "reread"
+                self.result((self.source.owner, thing), title, lane, lambda: thing.read(reader))
             except Pending:
                 if thing.value is None:
                     raise

@@ -6,7 +6,7 @@ from playwright.sync_api import expect, sync_playwright
 from benchmarks.serving import Visitor, chromium, running
 from eval.locations import demo_folder
 
-expect.set_options(timeout=120_000)  # a cold cache compiles kernels
+expect.set_options(timeout=60_000)  # a cold cache compiles kernels
 
 
 @pytest.fixture(scope="session")

@@ -164,10 +164,10 @@ def test_uploaded_queries_go_through_the_same_loader(page, app, photos, tmp_path
 
 
 def test_compare(page, app, photos):
-    go(page, app, "tab=compare&query=red-spaniel/10.jpg&config=hsv&config=lbp")
+    go(page, app, "tab=compare&query=pagoda/01.jpg&config=hsv&config=lbp")
     click(page, "#story-0")
-    lists = [Index.build(photos, c).search_id("red-spaniel/10.jpg", 50) for c in ("pud@l1", "pud@mr1")]
-    first, second = (others(hits, "red-spaniel/10.jpg") for hits in lists)
+    lists = [Index.build(photos, c).search_id("pagoda/01.jpg", 50) for c in ("pud@l1", "pud@mr1")]
+    first, second = (others(hits, "pagoda/01.jpg") for hits in lists)
     assert shown(page, "[data-part=list-0]") == first
     assert shown(page, "[data-part=list-1] .aligned:not(.left)") == second
     assert shown(page, ".left") == [name for name in first if name not in second] != []

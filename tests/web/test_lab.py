@@ -51,9 +51,9 @@ def test_every_control_leads_to_a_configuration_that_shows_its_choice(text):
             assert [other.label for other in after.choices if other.chosen] == [choice.label]
     config = parse_config(text)
     for setting in controls.settings(config, config):
-        changed = parse_config(setting.template.replace("{}", "1"))
+        changed = parse_config(setting.template.replace("{}", f"{setting.param.high:f}".rstrip("0").rstrip(".")))
         values = {(other.owner, other.param.name): other.value for other in controls.settings(changed, changed)}
-        assert values[setting.owner, setting.param.name] == 1
+        assert values[setting.owner, setting.param.name] == setting.param.high
 
 
 def test_a_public_app_allows_the_presets_and_what_auto_amounts_to(photos):

@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 import threading
 import zipfile
 from http.server import BaseHTTPRequestHandler, HTTPServer
@@ -103,11 +104,11 @@ def test_no_route_serves_a_file_by_its_path(visitor, photos, listener):
 
 @pytest.mark.parametrize("tab", PAGES)
 def test_no_field_of_a_view_opens_a_path(visitor, photos, tab):
-    ours = {address for _, address in results_in(visitor.show(config="pud", k=50, query="cat/01.jpg"))}
+    ours = {f"lab/image/small/{digest}?dataset=photos" for digest in load_dataset(photos).collection.digests}
     for field in ("dataset", "query", "upload", "why", "right", "config"):
         for path in (photos.parent, photos.parent / "private.jpg", "../private.jpg"):
             html = visitor.show(**{"tab": tab, "embedding": "pca", "query": "cat/01.jpg", field: path})
-            assert {address for _, address in results_in(html)} <= ours
+            assert set(re.findall(r'src="(lab/image/[^"]*)"', html.replace("/large/", "/small/"))) <= ours
             assert html.count('<option value="photos"') == 1 and "(your upload)" not in html
     assert str(photos) not in visitor.show(tab=tab, embedding="pca")
 
@@ -135,7 +136,7 @@ def test_uploads_and_their_results_are_private_and_are_deleted(visitor, public_a
     files = cats(photos, "wrapper/a/") | {
         f"wrapper/b/{n}.jpg": (photos.parent / "private.jpg").read_bytes() for n in "12"
     }
-    view = visitor.upload("upload-collection", {"files/holiday.zip": zipped(files | {"__MACOSX/._a": b"x"})})["view"]
+    view = visitor.upload("upload-collection", {"files/my-trip.zip": zipped(files | {"__MACOSX/._a": b"x"})})["view"]
     assert (
         "hsv"
         in visitor.show(visitor.act("sweep", view, descriptors="hsv")["view"], tab="leaderboard").split("tbody")[1]
@@ -145,10 +146,10 @@ def test_uploads_and_their_results_are_private_and_are_deleted(visitor, public_a
     query = visitor.upload("upload-query", {"query/mine.jpg": files["wrapper/b/1.jpg"]})["view"]
     assert "mine.jpg" in visitor.show(query)
     with Visitor(public_app.url) as other:
-        assert "wrapper/" not in other.show(view) and "holiday" not in other.show(tab="collections")
+        assert "wrapper/" not in other.show(view) and "my-trip" not in other.show(tab="collections")
         assert "mine.jpg" not in other.show(query)
         assert other.get(thumbnail).status_code == 404
-        assert other.get("lab/export", params={"dataset": "holiday"}).status_code == 400
+        assert other.get("lab/export", params={"dataset": "my-trip"}).status_code == 400
     assert set(shared.glob("results/*/*")) == stored
     (folder,) = shared.glob(f"uploads/*/{visitor.cookies['cbir_visitor']}")
     assert list(folder.glob("cache/results/*/*"))

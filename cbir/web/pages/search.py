@@ -6,6 +6,7 @@ from cbir.web import controls, searching, snippets
 from cbir.web.jobs import Pending
 from cbir.web.lab import QUICK
 from cbir.web.searching import Listing, Query
+from cbir.web.thumbnails import decoding
 from cbir.web.visit import Visit
 from cbir.web.why import why
 from retrieval.config import AUTO, Config
@@ -25,7 +26,7 @@ def context(visit: Visit) -> dict[str, Any]:
     used = visit.ready_index(QUICK) if isinstance(index, Pending) else index
     listing = visit.attempt(lambda: searching.listing(visit, used, query, k, True)) if isinstance(used, Index) else used
     right, wrong = searching.marks(visit)
-    scored = isinstance(index, Index) and visit.dataset.has_ground_truth and visit.scoring_wanted
+    scored = isinstance(used, Index) and visit.dataset.has_ground_truth and visit.scoring_wanted
     return {
         "query": query,
         "k": k,
@@ -36,7 +37,7 @@ def context(visit: Visit) -> dict[str, Any]:
         "listing": listing,
         "right": right,
         "wrong": wrong,
-        "overall": visit.attempt(lambda: visit.score(valid, searching.metric_names(k))) if scored else None,
+        "overall": visit.attempt(lambda: visit.score(used.config, searching.metric_names(k))) if scored else None,
         "explained": visit.attempt(lambda: _explained(visit, listing, query)) if isinstance(listing, Listing) else None,
         "picker": _picker(visit),
         "snippets": snippets.for_search(visit, valid, query, k),
@@ -55,7 +56,8 @@ def _explained(visit: Visit, listing: Listing, query: Query) -> dict[str, Any] |
         return None
     row = index.collection.rows[image_id]
     feature = visit.view.whole("feature", 0, 0, len(index.models) - 1) if visit.view.get("feature") else None
-    reasons = why(index, listing.queries, query.picture, row, feature)
+    with decoding:
+        reasons = why(index, listing.queries, query.picture, row, feature)
     chain = reasons.chain and [visit.shown(index.ids[step]) for step in reasons.chain]
     if chain and listing.queries.rows[0] < 0:
         chain.insert(0, query.image)

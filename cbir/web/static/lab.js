@@ -32,7 +32,7 @@ export function start(element, server) {
     page.ariaBusy = "false";
     if (answer.error) return say(answer.error);
     view = answer.view;
-    if (!again) remember(record);
+    remember(record && !again);
     patch(answer.html, again);
     if (top) element.scrollIntoView();
     page.dataset.pending = answer.pending;
@@ -41,7 +41,8 @@ export function start(element, server) {
 
   function remember(record) {
     const address = view + (theme ? `&__theme=${encodeURIComponent(theme)}` : "");
-    history[record && address !== location.search ? "pushState" : "replaceState"](null, "", address);
+    if (address === location.search) return;
+    history[record ? "pushState" : "replaceState"](null, "", address);
     if (window.gradio_config.space_id) parent.postMessage({ queryString: address }, "*");
   }
 
@@ -52,6 +53,7 @@ export function start(element, server) {
     const [old, parts] = [partsOf(page), partsOf(fresh.content)];
     const names = (list) => list.map((part) => part.dataset.part).join();
     const focused = document.activeElement;
+    const opener = page.querySelector("dialog")?.dataset.opener;
     const opened = [...page.querySelectorAll("details[id][open]")].map((details) => details.id);
     const scrolled = [...page.querySelectorAll("#board, #class-list")].map((box) => [box.id, box.scrollLeft, box.scrollTop]);
     const whole = names(old) !== names(parts);
@@ -68,10 +70,8 @@ export function start(element, server) {
     for (const id of opened) document.getElementById(id)?.setAttribute("open", "");
     for (const [id, left, top] of scrolled) document.getElementById(id)?.scrollTo(left, top);
     page.querySelector("dialog:not([open])")?.showModal();
-    if (!focused.isConnected) {
-      const opener = focused.closest("dialog")?.dataset.opener;
-      (document.getElementById(focused.id) ?? document.getElementById(opener))?.focus({ preventScroll: true });
-    }
+    const successor = opener && !page.querySelector("dialog") ? opener : !focused.isConnected && focused.id;
+    if (successor) document.getElementById(successor)?.focus({ preventScroll: true });
     drawPlots(page);
   }
 
