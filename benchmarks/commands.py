@@ -23,13 +23,13 @@ def run(data: Path | None) -> Iterator[Row]:
     yield Row("cbir --help", ours, "starting Python", bare)
     with samples.photographs(data) as photographs:
         query = samples.files_in(photographs)[0]
-        yield from _starts(query)
         folder = samples.categories(data)
         for config in (AUTO, "pud@mr1"):
             search = partial(python, "-m", "cbir", "search", folder, query, "-c", config)
             ours, imports = _race(search, partial(python, "-c", _IMPORTS))
             work = f"cbir search -c {config} on a built index of {len(samples.files_in(folder)):,} images"
             yield Row(work, ours, _IMPORTS, imports, at_most=3)
+        yield from _starts(query)
 
 
 def _starts(query: Path) -> Iterator[Row]:

@@ -34,7 +34,7 @@ def run(data: Path | None) -> Iterator[Row]:
             rng, labels = np.random.default_rng(0), np.arange(size) % _CLASSES
             points = (rng.normal(size=(_CLASSES, 16))[labels] + 2 * rng.normal(size=(size, 16))).astype(np.float32)
             scores = points @ points.T
-            for name in _TREC_NAMES if size <= _LARGEST_FOR_PEER else ["map"]:
+            for name in _TREC_NAMES if size == _LARGEST_FOR_PEER else ["map"]:
                 work = f"{name} of {size:,} queries among {size:,}"
                 ours = partial(score_matrix, scores, labels.tolist(), name, query_counted=True)
                 if has_peer and size <= _LARGEST_FOR_PEER and (trec_name := _TREC_NAMES[name]):

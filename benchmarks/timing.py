@@ -20,6 +20,7 @@ Work = Callable[[], object]
 
 _ROUNDS = range(3, 30)
 _BUDGET_SECONDS = 0.5
+_bytecode = TemporaryDirectory(prefix="cbir-bytecode-")
 
 
 def seconds(work: Work, clock: Callable[[], float] = time.perf_counter) -> float:
@@ -54,8 +55,9 @@ def _for_each(function: Callable[[Any], object], inputs: Collection[Any]) -> Non
 
 
 def python(*arguments: str | Path) -> None:
-    """Run a new Python process to its end."""
-    done = subprocess.run([sys.executable, *arguments], capture_output=True, text=True)
+    """Run a new Python process to its end. It keeps its bytecode, as an ordinary installation does."""
+    keeping = {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": _bytecode.name}
+    done = subprocess.run([sys.executable, *arguments], capture_output=True, text=True, env=os.environ | keeping)
     if done.returncode:
         raise RuntimeError(f"{done.args} failed: {done.stderr}")
 
