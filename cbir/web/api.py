@@ -1,5 +1,6 @@
 """`search` and `evaluate`, for gradio_client."""
 
+import secrets
 from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import Any, TypeVar
@@ -31,30 +32,21 @@ async def finished(lab: Lab, visitor_id: str, view: View, work: Callable[[Visit]
 
 
 def add_api(lab: Lab) -> None:
-    async def call(dataset: object, request: gr.Request, work: Callable[[Visit], T]) -> T:
+    async def call(dataset: object, work: Callable[[Visit], T]) -> T:
         try:
-            return await finished(lab, request.request.state.visitor, View({}).changed(dataset=str(dataset)), work)
+            return await finished(lab, secrets.token_hex(16), View({}).changed(dataset=str(dataset)), work)
         except InputError as error:
             raise gr.Error(str(error), print_exception=False) from error
 
     async def search(
-        query: str | gr.FileData,
-        dataset: str = "",
-        config: str = "",
-        k: int = 10,
-        request: gr.Request = None,
+        query: str | gr.FileData, dataset: str = "", config: str = "", k: int = 10
     ) -> list[dict[str, Any]]:
         """The best k matches, as {id, score}, for an image of the collection (its id) or an uploaded file."""
-        return await call(dataset, request, lambda visit: _search(visit, query, str(config), k))
+        return await call(dataset, lambda visit: _search(visit, query, str(config), k))
 
-    async def evaluate(
-        configs: list[str],
-        dataset: str = "",
-        metrics: str = "",
-        request: gr.Request = None,
-    ) -> list[dict[str, Any]]:
+    async def evaluate(configs: list[str], dataset: str = "", metrics: str = "") -> list[dict[str, Any]]:
         """The scores of up to four configurations. `metrics` is text such as "map,p@20"."""
-        return await call(dataset, request, lambda visit: _evaluate(visit, configs, str(metrics)))
+        return await call(dataset, lambda visit: _evaluate(visit, configs, str(metrics)))
 
     endpoints: list[tuple[Callable[..., Awaitable[Any]], int]] = [(search, 24), (evaluate, 4)]
     for function, at_once in endpoints:

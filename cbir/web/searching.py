@@ -52,7 +52,8 @@ class Hit(NamedTuple):
     """None where there is no ground truth."""
 
 
-class Listing(NamedTuple):
+@dataclass(frozen=True)
+class Listing:
     index: Index
     queries: Queries
     hits: list[Hit]

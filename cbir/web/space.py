@@ -5,6 +5,7 @@ import sys
 from collections.abc import Sequence
 from importlib import metadata
 from pathlib import Path
+from typing import Any
 
 from cbir.web.lab import QUICK
 from cbir.web.limits import PUBLIC_IMAGES
@@ -45,6 +46,7 @@ _APP = '''"""The entry point of this Space. Further arguments go to `cbir app`."
 import os
 import sys
 from pathlib import Path
+from typing import Any
 
 from cbir.cli import main
 
@@ -68,7 +70,7 @@ def write_space(
     places: dict[str, str] = {}
     summaries = []
     for location in locations:
-        own = {} if places else {"ground_truth": ground_truth, "protocol": protocol}
+        own: dict[str, Any] = {} if places else {"ground_truth": ground_truth, "protocol": protocol}
         original = load_dataset(location, **own)
         name = unused_name(original.name, places)
         places[name] = "demo" if original.generated else f"collections/{name}"

@@ -67,11 +67,13 @@ def _warm_up(lab: Lab, text: str) -> threading.Thread:
     def ask() -> None:
         while True:
             visit = Visit(lab, "", View({}))
-            outcome = visit.attempt(lambda visit=visit: visit.index(visit.config(text)))
-            if isinstance(outcome, InputError):
-                notice(str(outcome))
-            if not isinstance(outcome, Pending):
-                return
+            try:
+                visit.index(visit.config(text))
+            except Pending:
+                continue
+            except InputError as error:
+                notice(str(error))
+            return
 
     thread = threading.Thread(target=ask, daemon=True)
     thread.start()

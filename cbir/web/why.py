@@ -29,7 +29,8 @@ class Curves(NamedTuple):
     result: str
 
 
-class Words(NamedTuple):
+@dataclass(frozen=True)
+class Words:
     words: list[tuple[int, float]]
     """The strongest, each with its contribution."""
     count: int
@@ -37,7 +38,8 @@ class Words(NamedTuple):
     sides: list["Patches"]
 
 
-class Patches(NamedTuple):
+@dataclass(frozen=True)
+class Patches:
     count: int
     others: list[list[float]]
     by_word: list[list[list[float]]]

@@ -58,9 +58,8 @@ def context(visit: Visit) -> dict[str, Any]:
 def _published(visit: Visit, rows: dict[str, dict[str, Any]]) -> list[tuple[Any, float | None]]:
     """Each of the papers' figures, and ours once all that it stands for has been run."""
     return [
-        (figure, max(ours) if None not in ours else None)
+        (figure, max(rows[c][figure.metric] for c in figure.configs) if rows.keys() >= set(figure.configs) else None)
         for figure in published_figures(visit.dataset)
-        if (ours := [rows.get(config, {}).get(figure.metric) for config in figure.configs])
     ]
 
 

@@ -26,7 +26,9 @@ def context(visit: Visit) -> dict[str, Any]:
     used = visit.ready_index(QUICK) if isinstance(index, Pending) else index
     listing = visit.attempt(lambda: searching.listing(visit, used, query, k, True)) if isinstance(used, Index) else used
     right, wrong = searching.marks(visit)
-    scored = isinstance(used, Index) and visit.dataset.has_ground_truth and visit.scoring_wanted
+    scored = (
+        used.config if isinstance(used, Index) and visit.dataset.has_ground_truth and visit.scoring_wanted else None
+    )
     return {
         "query": query,
         "k": k,
@@ -37,7 +39,7 @@ def context(visit: Visit) -> dict[str, Any]:
         "listing": listing,
         "right": right,
         "wrong": wrong,
-        "overall": visit.attempt(lambda: visit.score(used.config, searching.metric_names(k))) if scored else None,
+        "overall": visit.attempt(lambda: visit.score(scored, searching.metric_names(k))) if scored else None,
         "explained": visit.attempt(lambda: _explained(visit, listing, query)) if isinstance(listing, Listing) else None,
         "picker": _picker(visit),
         "snippets": snippets.for_search(visit, valid, query, k),
@@ -58,7 +60,7 @@ def _explained(visit: Visit, listing: Listing, query: Query) -> dict[str, Any] |
     feature = visit.view.whole("feature", 0, 0, len(index.models) - 1) if visit.view.get("feature") else None
     with decoding:
         reasons = why(index, listing.queries, query.picture, row, feature)
-    chain = reasons.chain and [visit.shown(index.ids[step]) for step in reasons.chain]
+    chain = None if reasons.chain is None else [visit.shown(index.ids[step]) for step in reasons.chain]
     if chain and listing.queries.rows[0] < 0:
         chain.insert(0, query.image)
     return {"why": reasons, "result": visit.shown(image_id), "chain": chain, "rank": int(listing.ranks[row])}
