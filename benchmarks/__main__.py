@@ -25,6 +25,7 @@ SECTIONS = {
 }
 LONG_SECTIONS = {
     "scale": "collections of up to 100,000 images",
+    "visitors": "twenty visitors at once in a public app, for two minutes",
 }
 """These run only when they are named."""
 
