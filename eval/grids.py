@@ -1,6 +1,7 @@
 """Lists of configurations to sweep."""
 
 from collections.abc import Sequence
+from functools import cache
 from itertools import product
 from math import prod
 
@@ -40,16 +41,16 @@ def grid(
     axes = (samplers, descriptors, encoders, weightings, rankers)
     if (size := prod(len(axis) or 1 for axis in axes)) > MAX_GRID:
         raise InputError(f"This grid has {size:,} configurations; the limit is {MAX_GRID:,}.")
-    configs = []
+    configs, parse = [], cache(parse_config)
     for sampler, feature, encoder, weighting, ranker in product(*(axis or [""] for axis in axes)):
         if sampler and "/" not in feature and feature.partition(":")[0] in registry.methods(BoxDescriptor):
             name, colon, settings = sampler.partition(":")
             feature = f"{name}-{feature}{colon}{settings}"
-        parsed = parse_config(feature)
+        parsed = parse(feature)
         if (encoder or weighting) and "/" not in feature and len(parsed.features) == 1 and parsed.features[0].encoder:
             encoder = f"bow{encoder}" if encoder.isdecimal() else encoder or DEFAULT_ENCODER
             feature += f"/{encoder}/{weighting}" if weighting and encoder.startswith("bow") else f"/{encoder}"
-        configs.append(str(parse_config(f"{feature}@{ranker}" if ranker else feature)))
+        configs.append(f"{feature}@{ranker}" if ranker else feature)
     return list(dict.fromkeys(configs))
 
 

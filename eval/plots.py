@@ -12,7 +12,8 @@ from retrieval.errors import InputError
 
 COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#999933", "#888888")
 """Okabe and Ito's, which colour-blind readers can tell apart. A configuration has that of its place in the report."""
-MAX_CLASSES = 60
+MAX_CLASSES = 24
+MAX_BARS = 80
 _DASHES = ("solid", "dash", "dot", "dashdot")
 _GRID = "rgba(128, 128, 128, 0.22)"
 
@@ -22,14 +23,17 @@ def precision_recall_figure(report: Report) -> go.Figure:
 
 
 def precision_at_k_figure(report: Report) -> go.Figure:
-    return _lines(_shown(report), _shown(report).precision_at_k, "k", "precision at k")
+    """Up to three times the largest group, past which every curve only falls as 1 / k."""
+    depth = 3 * int(report.dataset.truth.others.max() + 1)
+    return _lines(_shown(report), _shown(report).precision_at_k.head(depth), "k", "precision at k")
 
 
 def per_class_figure(report: Report, metric: str | None = None) -> go.Figure:
     """Grouped bars, hardest class first. Of many classes, only the hardest are drawn."""
     shown, name = _shown(report), metric or report.headline
     table = shown.per_class.pivot(index="class", columns="config", values=name)
-    hardest = table.loc[(direction(name) * table.mean(axis=1)).sort_values(kind="stable").index[:MAX_CLASSES]]
+    count = min(MAX_CLASSES, MAX_BARS // max(len(shown.runs), 1))
+    hardest = table.loc[(direction(name) * table.mean(axis=1)).sort_values(kind="stable").index[:count]]
     title = "class" if len(hardest) == len(table) else f"the {len(hardest)} hardest of {len(table):,} classes"
     figure = _figure(title, metric_title(name))
     classes = [escape(label, quote=False) for label in hardest.index]
@@ -72,7 +76,7 @@ def accuracy_time_figure(report: Report, metric: str | None = None) -> go.Figure
     table["ms"] = (table["ms_per_image"] + table["ms_per_query"]).clip(lower=1e-3)
     table = table.sort_values(["ms", "merit"], ascending=[True, False])
     front = table[table["merit"] > table["merit"].cummax().shift(fill_value=-float("inf"))]
-    figure = _figure("processor time to describe an image and rank for it (ms)", metric_title(name))
+    figure = _figure("processor ms to describe and rank", metric_title(name))
     for rows, label, mode, colour in (
         (table, "configuration", "markers", COLOURS[0]),
         (front, "best for its time", "lines+markers", COLOURS[1]),

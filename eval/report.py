@@ -1,6 +1,7 @@
 """Tables from the results of any number of configurations and seeds on one dataset."""
 
 from collections.abc import Iterable
+from functools import cached_property
 from itertools import combinations
 from typing import Any, NamedTuple
 
@@ -66,8 +67,7 @@ class Report:
         With several seeds, `METRIC_sd` is the standard deviation of their means.
         """
         spreads = [f"{name}_sd" for name in self.metrics] if len(self.seeds) > 1 else []
-        rows = [self._row(config) for config in self.runs]
-        return pd.DataFrame(rows, columns=["config", *self.metrics, *spreads, "queries", "marks"])
+        return pd.DataFrame(list(self._rows.values()), columns=["config", *self.metrics, *spreads, "queries", "marks"])
 
     @property
     def cost(self) -> pd.DataFrame:
@@ -158,13 +158,15 @@ class Report:
     def ranked(self, metric: str | None = None) -> list[str]:
         """The configurations, best first."""
         name = self._metric(metric)
-        return sorted(self.runs, key=lambda config: -direction(name) * self._row(config)[name])
+        return sorted(self.runs, key=lambda config: -direction(name) * self._rows[config][name])
 
     def values(self, metric: str | None = None) -> np.ndarray:
         """(configurations, queries), in the order of `configs` and `dataset.queries`. NaN for a training image."""
         name, table = self._metric(metric), np.empty((len(self.runs), len(self.dataset.truth)))
         for row, runs in zip(table, self.runs.values(), strict=True):
-            row[:] = np.ma.masked_invalid([run.values[name] for run in runs]).mean(axis=0).filled(np.nan)
+            by_seed = np.array([run.values[name] for run in runs])
+            scored = np.isfinite(by_seed).sum(axis=0)
+            row[:] = np.nansum(by_seed, axis=0) / np.where(scored, scored, np.nan)
         return table
 
     def intervals(self, metric: str | None = None) -> pd.DataFrame:
@@ -208,7 +210,11 @@ class Report:
         name = self._metric(metric)
         config, sign = self.ranked(name)[0], direction(name)
         held_out = sign * statistics.score_after_picking(sign * self.values(name), self.dataset.truth.groups)
-        return Best(config, self._row(config)[name], held_out)
+        return Best(config, self._rows[config][name], held_out)
+
+    @cached_property
+    def _rows(self) -> dict[str, dict[str, Any]]:
+        return {config: self._row(config) for config in self.runs}
 
     def _row(self, config: str) -> dict[str, Any]:
         runs = self.runs[config]

@@ -25,7 +25,7 @@ def figure(value: float, metric: str = "", sign: str = "") -> str:
 def scores_table(report: Report) -> Table:
     """Means, with the standard deviation over seeds, the headline's interval, and any published figure."""
     table, headline = report.table, report.headline
-    columns = {"configuration": list(table["config"])}
+    columns = {"configuration": [report.label(config) for config in table["config"]]}
     for name in report.metrics:
         cells = [figure(mean, name) for mean in table[name]]
         if f"{name}_sd" in table:
@@ -41,7 +41,8 @@ def scores_table(report: Report) -> Table:
     columns[f"{metric_title(headline)}, published"] = [published.get(config, "") for config in table["config"]]
     if (table["queries"] != len(report.dataset.truth)).any():
         columns["queries"] = [f"{count:,}" for count in table["queries"]]
-    return _table("Scores", columns | {"marks": list(table["marks"])}, ("configuration", "marks"))
+    marks = [", ".join(mark for mark in report.marks(config) if mark != "supervised") for config in table["config"]]
+    return _table("Scores", columns | {"marks": marks}, ("configuration", "marks"))
 
 
 def comparison_table(report: Report) -> Table:

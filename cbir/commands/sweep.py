@@ -34,11 +34,13 @@ def run(arguments: argparse.Namespace) -> int:
     axes = {axis: values for axis in _AXES if (values := getattr(arguments, axis))}
     name = arguments.preset or (None if "descriptors" in axes or (arguments.config and not axes) else "simple")
     configs = preset(name, **axes) if name else grid(**axes) if axes else []
-    scoring.check_exports(arguments, len(parse_configs(configs + arguments.config)))
+    parsed = {str(config): config for config in parse_configs(configs + arguments.config)}
+    scoring.check_exports(arguments, len(parsed))
     dataset = scoring.open_dataset(arguments)
     if name:  # a preset's settings follow the benchmark
         configs = preset(name, dataset, **axes)
-    report = sweep_report(dataset, configs + arguments.config, arguments.metrics, scoring.seeds(arguments))
+    chosen = [parsed.get(config, config) for config in configs + arguments.config]
+    report = sweep_report(dataset, chosen, arguments.metrics, scoring.seeds(arguments))
     if arguments.json:
         print_json(scoring.records(arguments, report))
     else:
