@@ -9,10 +9,10 @@ from retrieval.norms import signed_root
 from retrieval.space import Space, View
 from retrieval.transforms.whiten import SAMPLE_ROWS, principal_axes
 
-DIMENSIONS = 64
+DIMENSIONS = 48
 IMAGES_PER_CELL = 128
-CELLS_PROBED = 16
-CANDIDATES = 64
+CELLS_PROBED = 24
+CANDIDATES = 128
 
 
 def candidate_groups(space: Space, k: int) -> list[Group]:

@@ -6,12 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from retrieval.jit import kernel
-from retrieval.neighbours import EXACT_UP_TO, Neighbours, query_neighbours
+from retrieval.neighbours import Neighbours, is_large, query_neighbours
 from retrieval.registry import State
 from retrieval.space import Queries
 
 TOLERANCE = 1e-6
-TRUNCATION = 2e-5
+TRUNCATION = 5e-5
 """In a large graph, a share of the starting score that is too small to be passed on."""
 _MAX_SWEEPS = 1000
 
@@ -72,12 +72,17 @@ def seeds(graph: Graph, queries: Queries, k: int, sigma: float = 0, falloff: Fal
 
 def spread_from(graph: Graph, start: np.ndarray, alpha: float) -> np.ndarray:
     """(I − αS)⁻¹ y for each row y of `start`. A row's answer does not depend on the rows beside it."""
-    if len(graph.degrees) > EXACT_UP_TO:
-        return _push(graph.starts, graph.links, graph.weights, np.float32(alpha), TRUNCATION, start.copy())
+    if is_large(len(graph.degrees)):
+        return spread_nearby(graph, start, alpha, TRUNCATION)
     # Young's best over-relaxation factor, as the spectral radius of αS is α.
     omega = np.float32(2 / (1 + np.sqrt(1 - alpha**2)))
     matrix = graph.starts, graph.links, graph.weights, np.float32(alpha), omega
     return _relax(*matrix, np.ascontiguousarray(start.T)).T
+
+
+def spread_nearby(graph: Graph, start: np.ndarray, alpha: float, truncation: float) -> np.ndarray:
+    """As `spread_from`, but a score below this share of the starting total goes no further."""
+    return _push(graph.starts, graph.links, graph.weights, np.float32(alpha), truncation, start.copy())
 
 
 def _scales(neighbours: Neighbours, sigma: float) -> np.ndarray:

@@ -17,7 +17,7 @@ from retrieval.errors import InputError
 from retrieval.images import WORKING_SIDE, load_image
 from retrieval.index_file import load_index, save_index
 from retrieval.model import FeatureModel
-from retrieval.neighbours import EXACT_UP_TO
+from retrieval.neighbours import is_large
 from retrieval.ranking import Ranking, order_by
 from retrieval.registry import Ranker, State
 from retrieval.space import Queries, Space
@@ -142,7 +142,7 @@ class Index:
     @property
     def approximate(self) -> bool:
         """Whether the ranker's neighbours came from an approximate index."""
-        return bool(self.state) and not self.config.supervised and len(self) > EXACT_UP_TO
+        return bool(self.state) and not self.config.supervised and is_large(len(self))
 
     def search(
         self, image: Image, k: int = 10, *, relevant: Sequence[str] = (), irrelevant: Sequence[str] = ()

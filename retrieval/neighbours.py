@@ -11,7 +11,6 @@ from retrieval.registry import State
 from retrieval.space import Queries, Space
 
 EXACT_UP_TO = 12_000
-"""In a larger collection, neighbours are chosen among candidates from an approximate index."""
 _STORED = 32  # one stored list serves every smaller k
 
 
@@ -21,11 +20,16 @@ class Neighbours(NamedTuple):
     distances: np.ndarray
 
 
+def is_large(images: int) -> bool:
+    """Whether a collection's neighbours are approximate, and its diffusion truncated."""
+    return images > EXACT_UP_TO
+
+
 def collection_neighbours(space: Space, k: int) -> Neighbours:
     """The k nearest others of every image, or all others if there are fewer."""
     depth = min(max(k, _STORED), len(space) - 1)
-    approximate = len(space) > EXACT_UP_TO
-    key = cache.digest("neighbours", 1, space.key, depth, approximate)
+    approximate = is_large(len(space))
+    key = cache.digest("neighbours", 2, space.key, depth, approximate)
     found = cache.remember(key, lambda: _search(space, depth, approximate))
     return Neighbours(found["rows"][:, :k], found["distances"][:, :k])
 

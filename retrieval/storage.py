@@ -42,7 +42,10 @@ def write_index(path: str | os.PathLike[str], manifest: dict[str, Any], arrays: 
     tensors["manifest"] = np.frombuffer(json.dumps(manifest).encode(), np.uint8)
     metadata = {"cbir_index_format": str(INDEX_FORMAT), "checksum": _checksum(tensors)}
     with replacing(path) as draft:
+        draft.touch()
+        usual = draft.stat().st_mode  # the library would leave the file readable by its owner alone
         safetensors.numpy.save_file(tensors, draft, metadata)
+        draft.chmod(usual)
 
 
 def read_index(path: str | os.PathLike[str]) -> tuple[dict[str, Any], State]:

@@ -8,11 +8,15 @@ from functools import partial
 import numpy as np
 
 from retrieval import parallel
-from retrieval.graph import Graph, link, seeds, spread_from
+from retrieval.graph import Graph, link, seeds, spread_from, spread_nearby
 from retrieval.neighbours import collection_neighbours
 from retrieval.registry import Param, Ranker, State, Value, register
 from retrieval.scale import neighbourhood
 from retrieval.space import Queries, Space
+
+# A row's few large entries decide its length, and solving for every row whole takes quadratic time.
+_EXACT_LENGTHS_UP_TO = 2048
+_LENGTH_TRUNCATION = 5e-4
 
 
 def steep(ratios: np.ndarray) -> np.ndarray:
@@ -44,7 +48,9 @@ def tune(space: Space) -> dict[str, Value]:
 def _row_lengths(graph: Graph, alpha: float, rows: np.ndarray) -> np.ndarray:
     start = np.zeros((len(rows), len(graph.degrees)), np.float32)
     start[np.arange(len(rows)), rows] = 1
-    return _lengths(spread_from(graph, start, alpha))
+    if len(graph.degrees) <= _EXACT_LENGTHS_UP_TO:
+        return _lengths(spread_from(graph, start, alpha))
+    return _lengths(spread_nearby(graph, start, alpha, _LENGTH_TRUNCATION))
 
 
 def _lengths(rows: np.ndarray) -> np.ndarray:
