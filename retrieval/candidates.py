@@ -18,7 +18,7 @@ CANDIDATES = 128
 def candidate_groups(space: Space, k: int) -> list[Group]:
     """The images of each cell, with every candidate that the index offers to any of them."""
     points = np.hstack([_euclidean_proxy(view) for view in space.views if view.weight])
-    index = faiss.index_factory(points.shape[1], f"IVF{max(len(points) // IMAGES_PER_CELL, 1)},Flat")
+    index = faiss.IndexIVFFlat(faiss.IndexFlatL2(points.shape[1]), points.shape[1], 1 + len(points) // IMAGES_PER_CELL)
     index.cp.niter, index.cp.min_points_per_centroid, index.cp.max_points_per_centroid = 5, 1, 32
     index.train(points)
     index.add(points)

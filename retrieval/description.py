@@ -137,7 +137,7 @@ def _boxes(picture: Picture, image: np.ndarray, feature: Feature, seed: int) -> 
 
 
 local_features = cached(
-    LRUCache(PATCH_MEMORY, getsizeof=lambda found: sum(array.nbytes for array in found.patches) + 500),
+    LRUCache(PATCH_MEMORY, getsizeof=lambda found: found.patches.boxes.nbytes + found.patches.vectors.nbytes + 500),
     key=lambda picture, feature, seed: (picture.digest, source_key(feature, seed)),
     lock=threading.Lock(),
 )(_patches)

@@ -43,7 +43,7 @@ def _squared(x: float, y: float) -> float:
 
 @inline
 def _chi_squared(x: float, y: float) -> float:
-    return (x - y) * (x - y) / max(abs(x) + abs(y), _TINY)  # type: ignore[operator,type-var]
+    return (x - y) * (x - y) / max(abs(x) + abs(y), _TINY)  # type: ignore[operator]
 
 
 @fast_kernel

@@ -54,7 +54,7 @@ class Space:
         """
         if len(self.views) == 1:
             return self.views[0].distances(vectors[0], rows)
-        fused = np.float32(0)
+        fused = np.zeros((1, 1), np.float32)
         total_weight = sum(view.weight for view in self.views)
         for view, queries in zip(self.views, vectors, strict=True):
             if view.weight:
@@ -64,7 +64,7 @@ class Space:
                 distances *= np.float32(view.weight / total_weight) / spread(sample)
                 distances += fused
                 fused = distances
-        return np.asarray(fused)
+        return fused
 
 
 def spread(distances: np.ndarray) -> np.ndarray:

@@ -11,7 +11,7 @@ _CELL, _CELLS, _STRIDE = 4, 4, 2  # pixels in a cell's side; cells in a patch's 
 _ANGLES = np.arange(8) * np.pi / 4
 _DIRECTIONS = np.stack([np.cos(_ANGLES), np.sin(_ANGLES)]).astype(np.float32)
 _NOISE = 8  # keeps the faint gradients of a flat patch from being scaled up to a full histogram
-_LAB_SCALE = np.float32([1 / 255, 1 / 64, 1 / 64])
+_LAB_SCALE = 1 / np.array([255, 64, 64], np.float32)
 
 
 def dense(image: np.ndarray) -> Patches:
@@ -20,7 +20,7 @@ def dense(image: np.ndarray) -> Patches:
     Each patch is turned in steps of 90° so that its strongest gradients point one way.
     """
     small = at_common_size(image)
-    lab = cv2.cvtColor(small, cv2.COLOR_RGB2Lab).astype(np.float32)
+    lab: np.ndarray = cv2.cvtColor(small, cv2.COLOR_RGB2Lab).astype(np.float32)
     boxes, vectors = [], []
     for scale in (1, 2):
         gradients = _patches(cv2.pyrDown(cv2.pyrDown(_gradient_planes(lab[..., 0]))))

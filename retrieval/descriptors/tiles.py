@@ -8,7 +8,7 @@ from retrieval.registry import LocalDescriptor, Patches, register
 
 _TILE = 8
 _LIGHTNESS, _CHROMA = 0.4, 6
-_CONTRAST = np.float32([4, 6, 6])
+_CONTRAST = np.array([4, 6, 6], np.float32)
 
 
 def tiles(image: np.ndarray) -> Patches:
@@ -17,7 +17,7 @@ def tiles(image: np.ndarray) -> Patches:
     Chroma is rooted too, so that the many dull colours of photographs get their share of a codebook.
     """
     small = at_common_size(image)
-    lab = cv2.cvtColor(small, cv2.COLOR_RGB2Lab).astype(np.float32) - 128
+    lab: np.ndarray = cv2.cvtColor(small, cv2.COLOR_RGB2Lab).astype(np.float32) - 128
     boxes, vectors = [], []
     for scale in (1, 2):
         rows, columns = lab.shape[0] // _TILE, lab.shape[1] // _TILE

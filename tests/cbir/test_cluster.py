@@ -10,7 +10,7 @@ from eval.locations import demo_folder
 from retrieval import Index, collection
 from retrieval.parallel import cluster
 from retrieval.progress import reporting
-from tests.eval.fixtures import own_registry, small_photos  # noqa: F401
+from tests.eval.fixtures import own_registry  # noqa: F401
 from tests.eval.helpers import cbir
 
 distributed = pytest.importorskip("distributed")
@@ -41,9 +41,7 @@ def test_an_index_equals_the_local_one_though_a_worker_is_killed(address, tmp_pa
     assert [remote.search_id(i) for i in local.ids[:50]] == [local.search_id(i) for i in local.ids[:50]]
 
 
-def test_a_sweep_with_ones_own_function_equals_the_local_one(
-    address, small_photos, own_registry, tmp_path, monkeypatch
-):
+def test_a_sweep_with_ones_own_function_equals_the_local_one(address, small_photos, tmp_path, monkeypatch):
     (tmp_path / "mine.py").write_text(
         "import numpy as np\ndef mine(image):\n    return np.median(image, axis=(0, 1))\n"
     )

@@ -8,7 +8,6 @@ import sys
 import pytest
 
 from retrieval import Index
-from tests.eval.fixtures import small_photos  # noqa: F401
 from tests.eval.helpers import cbir, photos
 
 

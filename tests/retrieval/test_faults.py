@@ -11,7 +11,6 @@ import numpy as np
 import pytest
 
 from retrieval import Index, InputError, cache, storage
-from tests.eval.fixtures import small_photos  # noqa: F401
 from tests.retrieval.pictures import picture
 
 CONFIG = "pud+rnd-scd:patches=30/bow16/ltc@mr1"

@@ -124,7 +124,7 @@ def test_nothing_is_written_into_the_folder(folder):
     assert sorted(folder.rglob("*")) == before
 
 
-@pytest.mark.parametrize("config", ["hog", "hog@mr2", "hog@diffusion"])
+@pytest.mark.parametrize("config", ["hog", "hog@mr2", "hog@diffusion:k=20"])
 def test_feedback_draws_the_marked_group_up(sixty, config):
     built = Index.build(sixty, config)
     before, after = [], []
