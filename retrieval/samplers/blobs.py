@@ -1,7 +1,7 @@
 """SIMPLE's two keypoint samplers: a square around each blob that SIFT or SURF detects.
 
 Iakovidou et al., "Localizing global descriptors for content-based image retrieval" (2015), §3. The paper sizes a
-square by its keypoint's scale and gives no factor.
+square by its keypoint's scale and gives no factor; docs/descriptors.md has the measurements behind ours.
 """
 
 import cv2
