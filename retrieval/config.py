@@ -23,10 +23,7 @@ from retrieval.registry import (
 )
 
 AUTO = "auto"
-AUTO_FEATURES = (
-    "pud+lbp:scales=3/sqrt/whiten96+hsv/sqrt/whiten96"
-    "+dense/vlad32/whiten96+tiles/vlad64/whiten96+quicksift/vlad32/whiten96"
-)
+AUTO_FEATURES = "pud+lbp:scales=3/sqrt/whiten96+dense/vlad32/whiten96+tiles/vlad64/whiten96+quicksift/vlad32/whiten96"
 AUTO_RANKER = "diffusion"
 DEFAULT_ENCODER = "bow512"
 DEFAULT_WEIGHTING = "ltc"
