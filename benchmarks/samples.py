@@ -14,6 +14,8 @@ PHOTOGRAPH = (640, 480)
 _MOSAICS = 200
 _CROP_SIZE = (64, 48)
 _CROPS_PER_IMAGE = 10
+# LIRE's times are stated in decodes of UKBench's files, so their stand-ins are compressed alike.
+_LIKE_UKBENCH = (cv2.IMWRITE_JPEG_QUALITY, 97, cv2.IMWRITE_JPEG_SAMPLING_FACTOR, cv2.IMWRITE_JPEG_SAMPLING_FACTOR_422)
 
 
 def categories(data: Path | None) -> Path:
@@ -39,7 +41,7 @@ def photographs(data: Path | None) -> Iterator[Path]:
     with TemporaryDirectory() as folder:
         for number in range(_MOSAICS):
             tiles = [files[i] for i in rng.choice(len(files), 9, replace=False)]
-            Path(folder, f"mosaic-{number}.jpg").write_bytes(as_jpeg(mosaic(tiles, PHOTOGRAPH)))
+            Path(folder, f"mosaic-{number}.jpg").write_bytes(as_jpeg(mosaic(tiles, PHOTOGRAPH), _LIKE_UKBENCH))
         yield Path(folder)
 
 
@@ -66,8 +68,8 @@ def write_crops(folder: Path, data: Path | None, numbers: range) -> None:
             (folder / str(source) / f"{number}.jpg").write_bytes(as_jpeg(crop))
 
 
-def as_jpeg(image: np.ndarray) -> bytes:
-    return cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, 95])[1].tobytes()
+def as_jpeg(image: np.ndarray, settings: Sequence[int] = (cv2.IMWRITE_JPEG_QUALITY, 95)) -> bytes:
+    return cv2.imencode(".jpg", image, settings)[1].tobytes()
 
 
 def decode(jpeg: bytes) -> np.ndarray:
