@@ -54,9 +54,10 @@ def score_index(dataset: Dataset, index: Index, metrics: str | Iterable[str] | N
         hits = Hits.find(order, truth, block, protocol.query_counted)
         return measure(hits, names, protocol.trapezoid), precision_by_rank(hits), precision_by_recall(hits), seconds
 
-    measured, by_rank, by_recall, seconds = zip(
-        *parallel.run(score, query_blocks(positions, len(index)), "Ranking queries"), strict=True
-    )
+    blocks = query_blocks(positions, len(index))
+    if len(blocks) <= 2 * parallel.worker_count():  # too few for their median time to hide the loading of kernels
+        index.rank(queries_at(positions[:1]))
+    measured, by_rank, by_recall, seconds = zip(*parallel.run(score, blocks, "Ranking queries"), strict=True)
     values = {name: np.full(len(truth), np.nan) for name in names}
     for name in names:
         values[name][positions] = np.concatenate([block[name] for block in measured])
@@ -67,7 +68,7 @@ def score_index(dataset: Dataset, index: Index, metrics: str | Iterable[str] | N
         values=values,
         curves={"rank": np.sum(by_rank, axis=0) / len(positions), "recall": np.sum(by_recall, axis=0) / len(positions)},
         seconds_per_image=index.seconds_per_image,
-        seconds_per_query=float(np.median(seconds)),  # the first blocks also wait for kernels to load
+        seconds_per_query=float(np.median(seconds)),
         bytes_per_image=index.bytes_per_image,
         supervised=index.config.supervised,
         reconstruction=index.config.reconstruction,
