@@ -18,13 +18,13 @@ from benchmarks.timing import empty_cache
 from cbir.terminal import print_table
 from retrieval.errors import InputError
 
-ROUNDS = 30
+ROUNDS = 20
 _WORDS = "gauss-scd/bow512/ltc@l2"
 _WEIGHTINGS = ("nnn", "nnc", "ntn", "ntc", "lnn", "lnc", "ltn", "ltc")
 _RANKERS = ("l1", "l2", "mr1", "mr2")
 _SETTLED = "#page[data-pending=false][aria-busy=false]"
-# Seconds from a click, or the choice of an option, until new images under `watched` are decoded and a frame is due.
-_TIMED = """async ([control, option, watched]) => {
+# Seconds from a click, or the choice of an option, until `watched` has changed, its images are decoded and a frame is due.
+_TIMED = """async ([control, option, watched, pictured = watched]) => {
   const element = document.querySelector(control);
   const stale = () => document.querySelector(watched).outerHTML;
   const before = stale(), start = performance.now();
@@ -36,7 +36,7 @@ _TIMED = """async ([control, option, watched]) => {
     element.dispatchEvent(new Event("change", { bubbles: true }));
   } else element.click();
   await changed;
-  await Promise.all([...document.querySelectorAll(`${watched} img`)].map((image) => image.decode()));
+  await Promise.all([...document.querySelectorAll(`${pictured} img`)].map((image) => image.decode()));
   await new Promise(requestAnimationFrame);
   return (performance.now() - start) / 1000;
 }"""
@@ -50,16 +50,16 @@ def measure(dataset: str | Path) -> Iterator[Row]:
     if not chromium():
         raise InputError("Timing the pages needs Chromium on the PATH.")
     with running(dataset) as app, Visitor(app.url) as visitor, sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=chromium()).new_context()
-        browser.set_default_timeout(600_000)
-        page, blank = browser.new_page(), browser.new_page()
+        browser = playwright.chromium.launch(executable_path=chromium())
+        page, blank = browser.new_page(), browser.new_page()  # windows of their own, so that neither is throttled
+        page.set_default_timeout(600_000)
 
         def open_search(config: str) -> None:
             page.goto(f"{app.url}?{urlencode({'config': config, 'k': 20})}")
             page.wait_for_selector(_SETTLED)
 
-        def timed(control: str, option: str | None = None, watched: str = "#results") -> float:
-            seconds = page.evaluate(_TIMED, [control, option, watched])
+        def timed(control: str, option: str | None = None, parts: Sequence[str] = ("#results",)) -> float:
+            seconds = page.evaluate(_TIMED, [control, option, *parts])
             page.wait_for_selector(_SETTLED)
             return seconds
 
@@ -91,7 +91,7 @@ def measure(dataset: str | Path) -> Iterator[Row]:
         )
         open_search("auto")
         tabs = ("compare", "leaderboard", "map", "collections", "search")
-        rounds = [[timed(f"#to-{tab}", watched="main") for tab in tabs] for _ in range(8)]
+        rounds = [[timed(f"#to-{tab}", parts=("nav", "main")) for tab in tabs] for _ in range(8)]
         for tab, times in zip(tabs, zip(*rounds[1:], strict=True), strict=True):
             yield Row(f"Opening {tab.capitalize()}, warm", median(times))
 

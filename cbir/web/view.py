@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from urllib.parse import parse_qs, urlencode
 
 from retrieval.errors import InputError
 
-MAX_FIELDS = 300
+MAX_LENGTH = 16_000
 Change = str | int | float | Sequence[str] | None
 
 
@@ -16,10 +17,9 @@ class View:
 
     @classmethod
     def parse(cls, text: str) -> "View":
-        try:
-            return cls(parse_qs(text.removeprefix("?"), max_num_fields=MAX_FIELDS))
-        except ValueError as error:
-            raise InputError(f"A link may have {MAX_FIELDS} fields.") from error
+        if len(text) > MAX_LENGTH:
+            raise InputError(f"A link may have {MAX_LENGTH:,} characters.")
+        return cls(parse_qs(text.removeprefix("?")))
 
     def get(self, name: str, default: str = "") -> str:
         return self.fields.get(name, [default])[0]
@@ -36,14 +36,25 @@ class View:
 
     def changed(self, **changes: Change) -> "View":
         """None, or an empty value, removes a field."""
-        lists = {
-            name: [] if value in (None, "") else list(value) if isinstance(value, list | tuple) else [str(value)]
-            for name, value in changes.items()
-        }
-        return View({name: values for name, values in (self.fields | lists).items() if values})
+        fields = self.fields | {name: _values(change) for name, change in changes.items()}
+        return View({name: values for name, values in fields.items() if values})
 
     def only(self, *names: str) -> "View":
         return View({name: self.fields[name] for name in names if name in self.fields})
 
     def link(self, **changes: Change) -> str:
-        return "?" + urlencode(self.changed(**changes).fields, doseq=True, safe="/:@,")
+        """The address of the `changed` view. A page has hundreds, so unchanged fields are encoded once."""
+        parts = self._encoded | {name: _encode(name, _values(change)) for name, change in changes.items()}
+        return "?" + "&".join(filter(None, parts.values()))
+
+    @cached_property
+    def _encoded(self) -> dict[str, str]:
+        return {name: _encode(name, values) for name, values in self.fields.items()}
+
+
+def _values(change: Change) -> list[str]:
+    return [] if change in (None, "") else list(change) if isinstance(change, list | tuple) else [str(change)]
+
+
+def _encode(name: str, values: list[str]) -> str:
+    return urlencode({name: values}, doseq=True, safe="/:@,") if values else ""

@@ -1,5 +1,6 @@
-// Keeps the page in step with the address bar. The server renders a view; only the parts that changed are replaced.
+// Keeps the page in step with the address bar. The server renders a view; only the parts that changed are touched.
 import { enableCropping } from "./crop.js";
+import { morph } from "./morph.js";
 import { drawPlots } from "./plots.js";
 import { enableUploads } from "./uploads.js";
 
@@ -34,7 +35,7 @@ export function start(element, server) {
     view = answer.view;
     remember(record && !again);
     patch(answer.html, again);
-    if (top) element.scrollIntoView();
+    if (top) scrollTo(0, 0);
     page.dataset.pending = answer.pending;
     if (answer.pending) setTimeout(() => turn === latest && go(view, { again: true }), POLL_MS);
   }
@@ -54,21 +55,18 @@ export function start(element, server) {
     const names = (list) => list.map((part) => part.dataset.part).join();
     const focused = document.activeElement;
     const opener = page.querySelector("dialog")?.dataset.opener;
-    const opened = [...page.querySelectorAll("details[id][open]")].map((details) => details.id);
-    const scrolled = [...page.querySelectorAll("#board, #class-list")].map((box) => [box.id, box.scrollLeft, box.scrollTop]);
     const whole = names(old) !== names(parts);
     parts.forEach((part, position) => {
+      if (!part.childElementCount) part.replaceChildren(); // so that the style sheet hides it
       const markup = part.outerHTML;
       if (!whole) {
         const inUse = old[position].contains(focused) && focused.matches("input:is([type=text], [type=number])");
         if (rendered.get(part.dataset.part) === markup || (again && inUse)) return;
-        old[position].replaceWith(part);
+        morph(old[position], part);
       }
       rendered.set(part.dataset.part, markup);
     });
     if (whole) page.replaceChildren(fresh.content);
-    for (const id of opened) document.getElementById(id)?.setAttribute("open", "");
-    for (const [id, left, top] of scrolled) document.getElementById(id)?.scrollTo(left, top);
     page.querySelector("dialog:not([open])")?.showModal();
     const successor = opener && !page.querySelector("dialog") ? opener : !focused.isConnected && focused.id;
     if (successor) document.getElementById(successor)?.focus({ preventScroll: true });
