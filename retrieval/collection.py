@@ -20,7 +20,7 @@ from retrieval.folders import list_files
 from retrieval.images import WORKING_SIDE, UnreadableImage, load_image
 
 IMAGES_PER_BLOCK = 16
-_LOADER = ("loader", 1, WORKING_SIDE)  # change the number whenever a file would load as other pixels
+_LOADER = ("loader", 2, WORKING_SIDE)  # change the number whenever a file would load as other pixels
 _UNREADABLE = "!"  # starts the reason that stands in place of a digest
 _SETTLED_NS = 2_000_000_000  # a file changed more recently could change again within one tick of its clock
 
