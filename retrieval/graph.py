@@ -77,7 +77,7 @@ def spread_from(graph: Graph, start: np.ndarray, alpha: float) -> np.ndarray:
     # Young's best over-relaxation factor, as the spectral radius of αS is α.
     omega = np.float32(2 / (1 + np.sqrt(1 - alpha**2)))
     matrix = graph.starts, graph.links, graph.weights, np.float32(alpha), omega
-    return _relax(*matrix, np.ascontiguousarray(start.T)).T
+    return _relax(*matrix, np.ascontiguousarray(start.T), None if len(start) == 1 else len(start)).T
 
 
 def spread_nearby(graph: Graph, start: np.ndarray, alpha: float, truncation: float) -> np.ndarray:
@@ -98,10 +98,19 @@ def _ratios(neighbours: Neighbours, own_scales: np.ndarray, scales: np.ndarray) 
 
 @kernel
 def _relax(
-    starts: np.ndarray, links: np.ndarray, weights: np.ndarray, alpha: float, omega: float, start: np.ndarray
+    starts: np.ndarray,
+    links: np.ndarray,
+    weights: np.ndarray,
+    alpha: float,
+    omega: float,
+    start: np.ndarray,
+    several: int | None,
 ) -> np.ndarray:
-    """Successive over-relaxation of (images, lanes) systems. Each stops once none of its scores moves."""
-    count, lanes = start.shape
+    """Successive over-relaxation of (images, lanes) systems. Each stops once none of its scores moves.
+
+    `several` is the number of lanes, or None for one, which is then compiled without the loops over them.
+    """
+    count, lanes = len(start), 1 if several is None else several
     scores = np.zeros((count, lanes), np.float32)
     inflow, moved, peak, rate = np.zeros((4, lanes), np.float32)
     rate[:] = omega
