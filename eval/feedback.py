@@ -39,9 +39,8 @@ def simulate_feedback(
         for number in range(rounds + 1):
             if number:
                 rows = first[marked[first]]
-                order = index.rank_with_feedback(query, rows[right[rows]].tolist(), rows[~right[rows]].tolist()).order[
-                    0
-                ]
+                relevant, irrelevant = rows[right[rows]].tolist(), rows[~right[rows]].tolist()
+                order = index.rank_with_feedback(query, relevant, irrelevant).order[0]
             shown = order if dataset.protocol.query_counted else order[order != own]
             fresh, unaided = (ranked[~marked[ranked] & (ranked != own)][:k] for ranked in (order, first))
             measured.append((right[shown[:k]].sum() / k, right[fresh].sum() / k, right[unaided].sum() / k))

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections import Counter
 from collections.abc import Hashable, Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -70,9 +71,9 @@ def load_dataset(
         notes.append(f"More than {benchmark.name}: {own_count:,} images in place of {benchmark.images:,}.")
     if distractors:
         extra = open_collection(locate(distractors)[0], on_decode)
+        notes += _notes_on_distractors(extra, {*images.digests, *(outside.digests if outside else ())})
         images = images.joined(extra, DISTRACTORS)
         skipped |= {DISTRACTORS + name: reason for name, reason in extra.skipped.items()}
-        notes.append(f"{len(extra):,} distractors were added.")
 
     truth = _truth(judged, images, outside, pattern)
     own_truth = benchmark and len(truth) == benchmark.queries and (benchmark.needs_file or _same(judged, labels, truth))
@@ -119,6 +120,16 @@ def _notes_on_gaps(judged: Judgements, images: Collection, unreadable: list[str]
         notes.append(f"Skipped files changed the ground truth: it loses {_some(lost)}.")
     if judged.labels and (unlabelled := sorted(set(images.ids) - mentioned)):
         notes.append(f"No label for {_some(unlabelled)}. Such images are searched, and are relevant to no query.")
+    sizes = Counter(label for name, label in judged.labels.items() if name in images.rows)
+    if alone := sorted(repr(label) for label, size in sizes.items() if size == 1):  # often a misspelt label
+        notes.append(f"Classes of one image: {_some(alone)}.")
+    return notes
+
+
+def _notes_on_distractors(extra: Collection, own_digests: set[str]) -> list[str]:
+    notes = [f"{len(extra):,} distractors were added."]
+    if copies := sorted(name for name, digest in zip(extra.ids, extra.digests, strict=True) if digest in own_digests):
+        notes.append(f"Some distractors are copies of the dataset's own images, and count as wrong: {_some(copies)}.")
     return notes
 
 
@@ -170,8 +181,8 @@ def _protocol(chosen: Protocol | None, benchmark: Benchmark | None, judged: Judg
         )
     if chosen is protocols.HELD_OUT and outside:
         raise InputError("This dataset's queries are outside its collection already.")
-    if chosen or benchmark:
-        return chosen or benchmark.protocol  # type: ignore[union-attr]
+    if protocol := chosen or (benchmark and benchmark.protocol):
+        return protocol
     listed = judged.relevant
     return protocols.COUNTED if listed and all(query in listed[query] for query in listed) else protocols.IGNORED
 

@@ -1,6 +1,7 @@
 """Turns a dataset's name or path into a folder of image files."""
 
 import hashlib
+import logging
 import os
 import tempfile
 from collections.abc import Callable, Sequence
@@ -20,6 +21,8 @@ from retrieval.progress import track
 
 DEMO = "demo"
 _CIFAR_RECORD = 1 + 3 * 32 * 32
+
+_log = logging.getLogger(__name__)
 
 
 def demo_folder() -> Path:
@@ -47,7 +50,7 @@ def locate(source: str | os.PathLike[str]) -> tuple[Path, Benchmark | None]:
             raise InputError(f"There is no copy of {benchmark.name} here. {command}{benchmark.instructions}")
         path = benchmark.folder
     if path.is_file():
-        path = _unpacked([path], partial(extract, path))
+        path = _unpacked([path], partial(_extract, path))
     batches = [file for name in ("data_batch_?.bin", "test_batch.bin") for file in _near_top(path, name)]
     if batches:
         return _unpacked(batches, partial(_write_cifar, batches)), BENCHMARKS["cifar-10"]
@@ -72,6 +75,11 @@ def _unpacked(files: Sequence[Path], write: Callable[[Path], object]) -> Path:
             with suppress(OSError):  # another process got there first
                 Path(scratch, "files").rename(target)
     return target
+
+
+def _extract(archive: Path, folder: Path) -> None:
+    for name, reason in extract(archive, folder).items():
+        _log.warning("Skipped %s: %s", name, reason)
 
 
 def _write_cifar(batches: Sequence[Path], folder: Path) -> None:

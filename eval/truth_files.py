@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from eval.label_table import read_labels
+from eval.label_table import is_heading, read_labels
 from eval.layout import named_as_image
 from eval.names import ImageNames
 from retrieval.errors import InputError
@@ -56,9 +56,9 @@ def parse_ground_truth(text: str, names: ImageNames) -> Judgements:
     sample = [line.text for line in lines[:_SAMPLE_LINES] if len(line.text) <= _LONGEST_LINE]
     if any(line.endswith(":") and names.matches(line[:-1]) for line in sample):
         return _lists(lines, names)
-    if 2 * sum(bool((row := _QREL.fullmatch(line)) and names.matches(row[2])) for line in sample) >= max(
-        len(sample), 1
-    ):
+    # A table with numbers in its second and fourth columns looks like qrels, until its heading is read.
+    judgements = sum(bool((row := _QREL.fullmatch(line)) and names.matches(row[2])) for line in sample)
+    if judgements and 2 * judgements >= len(sample) and not any(map(is_heading, sample)):
         return _qrels(lines, names)
     labels, notes = read_labels(text, names)
     return Judgements(labels=labels, notes=notes)

@@ -2,6 +2,7 @@
 
 import heapq
 import os
+import sys
 from pathlib import Path
 
 from retrieval.errors import InputError
@@ -66,7 +67,7 @@ def _visible_entries(folder: Path) -> list[os.DirEntry[str]]:
 
 def _reason_to_skip(entry: os.DirEntry[str]) -> str | None:
     if not entry.name.isascii() and _printable(entry.name) != entry.name:
-        return "its name is not valid UTF-8; rename it"
+        return f"its name is not valid {sys.getfilesystemencoding().upper()}; rename it"
     if entry.is_symlink() and not os.path.exists(entry):  # noqa: PTH110 (Path.exists can raise)
         return "broken link"
     if not entry.is_file():

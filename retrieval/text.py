@@ -18,9 +18,9 @@ def read_text(path: str | os.PathLike[str]) -> str:
         content = Path(path).read_bytes()
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from error
-    match = from_bytes(
-        content, cp_isolation=["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"], threshold=1
-    ).best()
-    if match is None:
+    readings = from_bytes(content, cp_isolation=["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"], threshold=1)
+    if not readings:
         raise InputError(f"{Path(path).name} is not a text file. Save it as UTF-8.")
-    return str(match).removeprefix("\ufeff")
+    # They are ranked by how much they look like prose, which misjudges short tables. Valid UTF-8 is no accident.
+    best = max(readings, key=lambda reading: "utf_8" in reading.could_be_from_charset and b"\0" not in content)
+    return str(best).removeprefix("\ufeff")

@@ -89,7 +89,8 @@ def test_skipped_files_and_classes_of_one_are_reported(tmp_path):
     assert (sorted(dataset.queries), set(dataset.skipped)) == (["a/1.jpg", "a/2.jpg"], {"b/2.jpg", "a/notes.txt"})
     assert dataset.notes[0] == "Skipped files changed the ground truth: it loses b/2.jpg."
     assert "No label for loose.jpg" in dataset.notes[1]
-    assert dataset.notes[2].endswith("besides themselves: 1.")
+    assert dataset.notes[2] == "Classes of one image: 'b'."
+    assert dataset.notes[3].endswith("besides themselves: 1.")
 
 
 def test_part_of_ukbench_and_the_simple_protocol(tmp_path):

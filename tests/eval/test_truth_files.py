@@ -34,6 +34,7 @@ SAVED = {
     "swapped": "".join(f"{label},{image}\n" for image, label in ROWS),
     "row numbers": "".join(f"{n + 1 if n else ''},{image},{label}\n" for n, (image, label) in enumerate(ROWS)),
     "other columns": "".join(f"{image},x{n},{label},,\n" for n, (image, label) in enumerate(ROWS)),
+    "remarks of two lines": "image,label,remark\n" + "".join(f'{i},{label},"so,\nand so"\n' for i, label in ROWS[1:]),
     "pasted twice": CLEAN + CLEAN,
 }
 
@@ -51,6 +52,12 @@ def test_tables_as_people_save_them(form):
 def test_encodings(tmp_path, encoding):
     (tmp_path / "labels.csv").write_bytes(CLEAN.encode(encoding))
     assert read_ground_truth(tmp_path / "labels.csv", ImageNames(IDS)).labels == LABELS
+
+
+def test_a_short_utf8_table_is_not_taken_for_another_encoding(tmp_path):
+    (tmp_path / "labels.csv").write_bytes("image,label\r\néland0.jpg,smørrebrød\r\n€51.jpg,€5\r\n".encode())
+    labels = read_ground_truth(tmp_path / "labels.csv", ImageNames(["éland0.jpg", "€51.jpg"])).labels
+    assert labels == {"éland0.jpg": "smørrebrød", "€51.jpg": "€5"}
 
 
 def test_numeric_labels_are_not_taken_for_numbered_files():
@@ -71,8 +78,12 @@ def test_numeric_labels_are_not_taken_for_numbered_files():
         (CLEAN.replace("2.jpg,cat", "2.jpg,"), "line 3: 'pets/2.jpg' has no label"),
         (CLEAN.replace("2.jpg,cat", "2.jpg,#REF!"), "line 3: 'pets/2.jpg' has no label"),
         (CLEAN.replace("2.jpg,cat", "2.jpg,cat, big"), "line 3: it has 3 cells"),
+        (CLEAN.replace("2.jpg,cat", "2.jpg,NA"), "line 3: .* no label .'NA' stands for a gap"),
+        (CLEAN.replace("2.jpg,cat", '2.jpg,"cat'), "line 3: a quote opens here"),
+        ('image,label,remark\n2,cat,"old\n3,cat,\n4,dog,5" wide\n', "line 2: a quote opens here"),
+        ("query,relevant\n2.jpg,3.jpg\n2.jpg,4.png\n", "line 2: the label '2.jpg' is an image"),
         ("image,a,b\npets/2.jpg,x,y\n", "line 1: it is unclear which column"),
-        ("image,label\nelse.jpg,x\n", "no row has both an image"),
+        ("image,label\nelse.jpg,x\n", "no row has both an image.* line 2, 'else.jpg,x'"),
         ("\n\n", "empty"),
         ("1 0 2 1\n1 0 3 1\n1 0 nine 1\n", "line 3: 'nine' matches no image"),
         ("2 0 2 1\n2 0 3 1\n2 0 4\n", "line 3: qrels have four fields"),
@@ -84,6 +95,23 @@ def test_numeric_labels_are_not_taken_for_numbered_files():
 def test_mistakes_name_their_line(text, message):
     with pytest.raises(InputError, match=message):
         parse(text)
+
+
+def test_a_headed_table_of_numbers_is_not_taken_for_qrels():
+    ids = ["0.jpg", "1.jpg", "2.jpg"]
+    assert parse(",fold,image,label\n0,0,2.jpg,1\n1,0,0.jpg,1\n2,0,1.jpg,2\n", ids).labels == dict(
+        zip(ids, "121", strict=True)
+    )
+    assert parse("query,iteration,image,label\n0,0,2.jpg,1\n", ids).relevant == {"0.jpg": {"2.jpg"}}
+
+
+def test_a_group_may_be_named_after_one_of_its_images():
+    assert parse("2.jpg,2.jpg\n3.jpg,2.jpg\n").labels == {"pets/2.jpg": "2.jpg", "wild/3.JPG": "2.jpg"}
+
+
+def test_joined_spellings_are_reported():
+    assert parse(CLEAN).notes == []
+    assert "'Cat' as 'cat'" in parse(SAVED["letter case"]).notes[0]
 
 
 def test_a_name_that_fits_two_files_is_refused():
