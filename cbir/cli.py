@@ -1,8 +1,10 @@
 """The `cbir` command. Each module of `cbir.commands` has `add_arguments(parser)` and `run(arguments)`."""
 
 import argparse
+import io
 import sys
 from collections.abc import Sequence
+from contextlib import nullcontext
 from importlib import import_module
 
 from cbir import options
@@ -40,10 +42,13 @@ def build_parser(chosen: str | None) -> argparse.ArgumentParser:
 def main(argv: Sequence[str] | None = None) -> int:
     words = sys.argv[1:] if argv is None else list(argv)
     arguments = build_parser(words[0] if words else None).parse_args(words or ["--help"])
-    from cbir.terminal import feedback_on_stderr
+    from cbir.terminal import feedback_on_stderr, json_only
 
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a pipe on Windows cannot encode every file name
+        sys.stdout.reconfigure(errors="backslashreplace")
+    output = json_only() if getattr(arguments, "json", False) else nullcontext()
     try:
-        with feedback_on_stderr(), options.applied(arguments):
+        with output, feedback_on_stderr(), options.applied(arguments):
             return arguments.run(arguments) or 0
     except BrokenPipeError:
         return 1

@@ -58,6 +58,5 @@ def _register(option: str, text: str) -> None:
         custom.register_vectors(name, f"{vectors}.npy" if comma else source, ids or None)
     else:
         file, colon, function = source.rpartition(".py:")
-        custom.register_descriptor(
-            name, custom.function_in(f"{file}.py", function) if colon else custom.function_in(source, name)
-        )
+        found = custom.function_in(f"{file}.py", function) if colon else custom.function_in(source)
+        custom.register_descriptor(name, found)

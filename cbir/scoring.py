@@ -82,10 +82,10 @@ def check_exports(arguments: argparse.Namespace, configs: int) -> None:
 
 def show(arguments: argparse.Namespace, report: "Report", shown: "Report", *more: "Table") -> None:
     """Print the tables of `shown`, which is all or part of the report."""
-    from cbir.terminal import print_table
+    from cbir.terminal import print_table, print_text
     from eval import tables
 
-    print(report.dataset.summary)
+    print_text(report.dataset.summary)
     if shown.runs:
         chosen = tables.main_tables(report) if shown is report else [tables.scores_table(shown)]
         chosen += [tables.class_table(shown)] if arguments.per_class else []
@@ -94,7 +94,8 @@ def show(arguments: argparse.Namespace, report: "Report", shown: "Report", *more
             print(f"\n{table.title}" if place else "")
             print_table(table.columns, table.rows, numeric=table.numeric)
     print()
-    print_table(("notes",), [(note,) for note in (*tables.remarks(report), tables.provenance_line(report))])
+    for note in (*tables.remarks(report), tables.provenance_line(report)):
+        print_text(f"- {note}")
 
 
 def records(arguments: argparse.Namespace, report: "Report") -> list[dict[str, Any]]:

@@ -4,12 +4,15 @@ import json
 import logging
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from typing import Any
+from contextlib import contextmanager, redirect_stdout
+from contextvars import ContextVar
+from typing import Any, TextIO
 
 from tqdm import tqdm
 
 from retrieval.progress import reporting
+
+_json_stream: ContextVar[TextIO] = ContextVar("json_stream")
 
 
 def notice(message: str) -> None:
@@ -17,22 +20,32 @@ def notice(message: str) -> None:
 
 
 def print_json(value: Any) -> None:
-    print(json.dumps(value, indent=2, allow_nan=False))
+    print(json.dumps(value, indent=2, allow_nan=False), file=_json_stream.get(sys.stdout))
+
+
+@contextmanager
+def json_only() -> Iterator[None]:
+    """Keep standard output for `print_json`. What else prints, such as a user's function, goes to standard error."""
+    token = _json_stream.set(sys.stdout)
+    try:
+        with redirect_stdout(sys.stderr):
+            yield
+    finally:
+        _json_stream.reset(token)
+
+
+def print_text(text: str) -> None:
+    from cbir.layout import paragraph
+
+    print(paragraph(_printable(text)))
 
 
 def print_table(columns: Sequence[str], rows: Iterable[Sequence[str]], *, numeric: Iterable[str] = ()) -> None:
     """Cells are plain text. Those of the `numeric` columns are aligned right."""
-    from rich.box import SIMPLE_HEAD
-    from rich.console import Console
-    from rich.table import Column, Table
+    from cbir.layout import table
 
-    right = set(numeric)
-    headers = [Column(name, justify="right" if name in right else "left", overflow="fold") for name in columns]
-    table = Table(*headers, box=SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
-    for row in rows:
-        table.add_row(*map(_printable, row))
-    # A pipe gets whole lines, however long.
-    Console(markup=False, emoji=False, highlight=False, width=None if sys.stdout.isatty() else 10_000).print(table)
+    cells = [list(map(_printable, row)) for row in rows]
+    print(table(list(map(_printable, columns)), cells, set(map(_printable, numeric))))
 
 
 def name_skipped(skipped: Mapping[str, str]) -> None:

@@ -4,11 +4,14 @@ import inspect
 import os
 import re
 import runpy
+import sys
 import traceback
 import unicodedata
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from pathlib import Path
+from reprlib import repr as brief
+from types import CodeType
 from typing import Any
 
 import numpy as np
@@ -19,6 +22,9 @@ from retrieval.errors import InputError, unknown_name
 from retrieval.registry import Descriptor, Distance, GlobalDescriptor, StoredVectors
 from retrieval.text import read_text
 
+MAX_VALUE = 1e15
+"""Distances square and add values in single precision, which overflows not far above this."""
+_RANGE = f"finite numbers within ±{MAX_VALUE:g}"
 _own_names: set[str] = set()
 
 
@@ -30,7 +36,7 @@ def register_descriptor(name: str, function: Callable[[np.ndarray], Any], *, dis
     registry.find(Distance, distance)
     describe = partial(_call, name, function)
     probe = np.random.default_rng(0).integers(0, 256, (96, 128, 3), np.uint8)
-    version = cache.digest(_source_of(function), describe(probe))
+    version = cache.digest(*_source_of(function), describe(probe))
     _add(
         GlobalDescriptor(
             name=name, summary="Your own descriptor.", version=version, distance=distance, describe=describe
@@ -41,7 +47,7 @@ def register_descriptor(name: str, function: Callable[[np.ndarray], Any], *, dis
 def register_vectors(
     name: str,
     vectors: np.ndarray | str | os.PathLike[str],
-    ids: Sequence[str] | str | os.PathLike[str] | None = None,
+    ids: Iterable[str | os.PathLike[str]] | str | os.PathLike[str] | None = None,
     *,
     distance: str = "l2",
 ) -> None:
@@ -56,13 +62,17 @@ def register_vectors(
         ids = Path(vectors).with_suffix(".txt")
     matrix = _matrix(name, vectors)
     if isinstance(ids, str | os.PathLike):
-        ids = [line.strip() for line in read_text(ids).splitlines() if line.strip()]
-    if len(ids) != len(matrix):
-        raise InputError(f"{name!r} has {len(matrix)} vectors but {len(ids)} ids.")
+        lines = enumerate(map(str.strip, read_text(ids).splitlines()), 1)
+        listed = [(f"line {number}", line) for number, line in lines if line]
+    else:
+        listed = [(f"row {row}", str(image_id)) for row, image_id in enumerate(ids)]
     rows: dict[str, int] = {}
-    for row, image_id in enumerate(ids):
-        if rows.setdefault(_plain(image_id), row) != row:
-            raise InputError(f"The ids of {name!r} list {image_id!r} twice.")
+    for row, (place, image_id) in enumerate(listed):
+        if (first := rows.setdefault(_plain(image_id), row)) != row:
+            raise InputError(f"The ids of {name!r} list {image_id!r} twice: at {listed[first][0]} and {place}.")
+    if len(rows) != len(matrix):
+        start = f" They start with {listed[0][1]!r}." if listed else ""
+        raise InputError(f"{name!r} has {len(matrix)} vectors but {len(rows)} ids: one for each row is needed.{start}")
     version = cache.digest(matrix, list(rows))
     lookup = partial(_look_up, name, matrix, rows)
     _add(StoredVectors(name=name, summary="Your own vectors.", version=version, distance=distance, lookup=lookup))
@@ -75,20 +85,24 @@ def register_model(name: str, source: str | os.PathLike[str]) -> None:
     _add(model_descriptor(name, os.fspath(source)))
 
 
-def function_in(file: str, name: str) -> Callable[[np.ndarray], Any]:
-    """Run a Python file and take its function `name`, or its only one."""
-    if not Path(file).is_file():
+def function_in(file: str, name: str | None = None) -> Callable[[np.ndarray], Any]:
+    """Run a Python file and take its function `name`, or its only public one."""
+    path = Path(file).expanduser()
+    if not path.is_file():
         raise InputError(f"There is no Python file {file}.")
+    if (folder := str(path.resolve().parent)) not in sys.path:
+        sys.path.append(folder)  # so that it can import its neighbours, as a script can
     try:
-        defined = runpy.run_path(file)
-    except Exception as error:
+        defined = runpy.run_path(str(path))
+    except (Exception, SystemExit) as error:
         raise InputError(f"{file} failed: {_explain(error)}") from error
-    own = {key: value for key, value in defined.items() if getattr(value, "__module__", "") == "<run_path>"}
-    if callable(defined.get(name)):
-        return defined[name]
-    if len(own) == 1:
-        return next(iter(own.values()))
-    raise unknown_name(f"function in {file}", name, own)
+    own = [key for key, value in defined.items() if getattr(value, "__module__", "") == "<run_path>" and key[0] != "_"]
+    if name is not None and not callable(defined.get(name)):
+        raise unknown_name("function", name, own)
+    if name is None and len(own) != 1:
+        found = f"several functions ({', '.join(own)})" if own else "no function"
+        raise InputError(f"{file} defines {found}. Name the one to use, as in {file}:{own[-1] if own else 'describe'}.")
+    return defined[name or own[0]]
 
 
 def _add(method: Descriptor) -> None:
@@ -100,39 +114,75 @@ def _add(method: Descriptor) -> None:
 
 
 def _call(name: str, function: Callable[[np.ndarray], Any], image: np.ndarray) -> np.ndarray:
+    size = f"{image.shape[1]}×{image.shape[0]}"
     try:
-        vector = np.asarray(function(image.copy()), np.float32).ravel()  # a copy, as other descriptors share the pixels
+        returned = function(image.copy())  # a copy, as other descriptors share the pixels
     except Exception as error:
-        size = f"{image.shape[1]}×{image.shape[0]}"
         raise InputError(f"The descriptor {name!r} failed on a {size} image: {_explain(error)}") from error
-    if not len(vector) or not np.isfinite(vector).all():
-        raise InputError(f"The descriptor {name!r} must return finite numbers, but gave {vector}.")
+    try:
+        vector = _real(returned).ravel()
+    except (ValueError, TypeError, RuntimeError) as error:
+        raise InputError(f"The descriptor {name!r} must return real numbers, but gave {brief(returned)}.") from error
+    if not len(vector) or not _in_range(vector):
+        raise InputError(
+            f"The descriptor {name!r} must return {_RANGE}, but gave {brief(returned)} for a {size} image."
+        )
     return vector
 
 
-def _explain(error: Exception) -> str:
-    place = traceback.extract_tb(error.__traceback__)[-1]
-    return f"{type(error).__name__}: {error} ({Path(place.filename).name}, line {place.lineno})"
+def _real(values: Any) -> np.ndarray:
+    with np.errstate(over="ignore"):
+        return np.asarray(values).astype(np.float32, order="C", casting="same_kind")
 
 
-def _source_of(function: Callable[..., Any]) -> object:
-    code = getattr(inspect.unwrap(getattr(function, "func", function)), "__code__", None)
-    if code is None:
-        return repr(function)
+def _in_range(vectors: np.ndarray) -> np.ndarray:
+    return (np.abs(vectors) <= MAX_VALUE).all(axis=-1)
+
+
+def _explain(error: BaseException) -> str:
+    """The error, at the last line that it passed in the user's own file."""
+    frames = traceback.extract_tb(error.__traceback__)[1:]
+    theirs = [frame for frame in frames if "runpy" not in Path(frame.filename).name]
+    places = [frame for frame in theirs if frame.filename == theirs[0].filename]
+    where = f" ({Path(places[-1].filename).name}, line {places[-1].lineno})" if places else ""
+    return f"{type(error).__name__}: {error}{where}"
+
+
+def _source_of(function: Callable[..., Any]) -> list[object]:
+    """Its file and the plain values that it reads. A notebook has no file, and a test image may hide a change."""
+    if isinstance(function, partial):
+        return [*_source_of(function.func), *_constants([*function.args, *function.keywords.values()])]
+    function = inspect.unwrap(getattr(function, "__func__", function))
+    if not inspect.isfunction(function):
+        return [repr(function)]
+    code, outer = function.__code__, inspect.getclosurevars(function)
+    defaults = [*(function.__defaults__ or ()), *(function.__kwdefaults__ or {}).values()]
+    read = [value for _, value in sorted({**outer.globals, **outer.nonlocals}.items())]
     file = Path(code.co_filename)
-    return file.read_bytes() if file.is_file() else None, code.co_code, code.co_name, code.co_firstlineno
+    return [file.read_bytes() if file.is_file() else None, code.co_firstlineno, *_constants([code, *defaults, *read])]
+
+
+def _constants(values: Iterable[object]) -> Iterator[object]:
+    for value in values:
+        if isinstance(value, CodeType):
+            yield from _constants([value.co_code, value.co_names, value.co_consts])
+        elif isinstance(value, tuple):
+            yield from _constants(value)
+        elif isinstance(value, int | float | str | bytes | np.number):
+            yield value
 
 
 def _matrix(name: str, vectors: np.ndarray | str | os.PathLike[str]) -> np.ndarray:
     try:
-        loaded = vectors if isinstance(vectors, np.ndarray) else np.lib.format.open_memmap(vectors, "r")
-        matrix = np.array(loaded, np.float32, order="C")
-    except (OSError, ValueError, TypeError) as error:
-        raise InputError(f"The vectors of {name!r} must be a .npy array of numbers: {error}") from error
+        matrix = _real(vectors if isinstance(vectors, np.ndarray) else np.lib.format.open_memmap(vectors, "r"))
+    except OSError as error:
+        raise InputError(f"Cannot read {vectors}: {error.strerror}.") from error
+    except (ValueError, TypeError) as error:
+        raise InputError(f"The vectors of {name!r} must be a .npy array of real numbers: {error}") from error
     if matrix.ndim != 2 or not matrix.size:
         raise InputError(f"The vectors of {name!r} must have the shape (images, values), not {matrix.shape}.")
-    if len(bad := np.flatnonzero(~np.isfinite(matrix).all(axis=1))):
-        raise InputError(f"Row {bad[0]} of the vectors of {name!r} has a value that is not finite.")
+    if len(bad := np.flatnonzero(~_in_range(matrix))):
+        raise InputError(f"The vectors of {name!r} must be {_RANGE}, and row {bad[0]} is not.")
     return matrix
 
 

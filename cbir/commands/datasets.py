@@ -23,6 +23,8 @@ def run(arguments: argparse.Namespace) -> None:
     from cbir.terminal import notice, print_json
 
     if arguments.action == "list":
+        if arguments.names:
+            raise InputError(f"`list` takes no names. For one dataset, run: cbir datasets show {arguments.names[0]}")
         _list(arguments.json)
         return
     if not arguments.names:
@@ -38,7 +40,7 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 def _list(as_json: bool) -> None:
-    from cbir.terminal import print_json, print_table
+    from cbir.terminal import print_json, print_table, print_text
     from eval.benchmarks import BENCHMARKS, datasets_folder
     from eval.locations import DEMO, demo_folder
     from eval.protocols import IGNORED
@@ -53,7 +55,10 @@ def _list(as_json: bool) -> None:
         print_json([dict(zip(columns, row, strict=True)) for row in rows])
         return
     print_table(columns, [(name, f"{count:,}", *rest) for name, count, *rest in rows], numeric=("images",))
-    print(f"\n`cbir datasets download NAME` fetches one. Copies go in {datasets_folder()}, in a folder of that name.")
+    print()
+    print_text(
+        f"`cbir datasets download NAME` fetches one. Copies go in {datasets_folder()}, in a folder of that name."
+    )
 
 
 def _download(name: str) -> dict[str, Any]:

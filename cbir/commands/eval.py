@@ -3,6 +3,7 @@
 import argparse
 
 from cbir import scoring
+from retrieval.errors import InputError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -19,6 +20,8 @@ def run(arguments: argparse.Namespace) -> None:
     from eval.tables import feedback_table
     from retrieval.vectors import describe_on_decode
 
+    if arguments.marks is not None and arguments.feedback is None:
+        raise InputError("--marks belongs to simulated feedback. Add --feedback ROUNDS.")
     configs = parse_configs(arguments.config or "auto")
     scoring.check_exports(arguments, len(configs))
     features = [feature for config in configs for feature in config.features]

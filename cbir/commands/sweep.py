@@ -1,8 +1,10 @@
 """`cbir sweep`."""
 
 import argparse
+from functools import partial
 
 from cbir import scoring
+from retrieval.errors import InputError
 
 _AXES = {
     "samplers": "such as rnd,gauss:patches=300; they apply to scd, cld, ehd and cedd",
@@ -10,6 +12,11 @@ _AXES = {
     "encoders": "such as bow32,bow512,vlad64",
     "weightings": "such as nnn,ltc",
     "rankers": "such as l1,mr1:k=5",
+}
+_NEEDS = {
+    "samplers": "scd, cld, ehd or cedd among the descriptors",
+    "encoders": "a local descriptor such as sift, or --samplers",
+    "weightings": "a local descriptor or --samplers, with a bowN encoder",
 }
 
 
@@ -33,7 +40,11 @@ def run(arguments: argparse.Namespace) -> int:
 
     axes = {axis: values for axis in _AXES if (values := getattr(arguments, axis))}
     name = arguments.preset or (None if "descriptors" in axes or (arguments.config and not axes) else "simple")
-    configs = preset(name, **axes) if name else grid(**axes) if axes else []
+    expand = partial(preset, name, None) if name else grid
+    configs = expand(**axes) if name or axes else []
+    for axis, needs in _NEEDS.items():
+        if axis in axes and expand(**axes | {axis: []}) == configs:
+            raise InputError(f"--{axis} applies to nothing in this grid: it needs {needs}.")
     parsed = {str(config): config for config in parse_configs(configs + arguments.config)}
     scoring.check_exports(arguments, len(parsed))
     dataset = scoring.open_dataset(arguments)

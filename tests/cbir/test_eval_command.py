@@ -46,6 +46,14 @@ def test_a_spreadsheets_labels_and_a_broken_file(tmp_path):
     assert "Skipped b3.jpg" in outcome.err and "changed the ground truth" in outcome.err
 
 
+def test_a_misspelt_label_and_copied_distractors_are_named(tmp_path):
+    folder = stand_ins(tmp_path / "images", ["a.jpg", "b.jpg", "c.jpg"])
+    (tmp_path / "labels.csv").write_text("a.jpg,cat\nb.jpg,cat\nc.jpg,cat.\n")
+    options = ("--ground-truth", tmp_path / "labels.csv", "--distractors", folder, "--json")
+    notes = " ".join(cbir("eval", folder, "-c", "colour", *options).json[0]["notes"])
+    assert "Classes of one image: 'cat.'" in notes and "count as wrong: a.jpg, b.jpg, c.jpg" in notes
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [
@@ -59,6 +67,7 @@ def test_a_spreadsheets_labels_and_a_broken_file(tmp_path):
         (["--seed", -1], "A seed must be"),
         (["--fold", 2], "held-out"),
         (["-c", "colour", "--feedback", 0], "rounds"),
+        (["--marks", 3], "--feedback"),
         (["--export", "report.doc"], ".html"),
         (["-c", "pud", "-c", "lbp", "--export", "a.run"], "one configuration"),
     ],

@@ -5,6 +5,8 @@ import sys
 import time
 from pathlib import Path
 
+import pytest
+
 from tests.eval.fixtures import own_registry, small_photos  # noqa: F401
 from tests.eval.helpers import cbir
 
@@ -44,3 +46,17 @@ def test_a_killed_sweep_resumes_to_the_clean_result(small_photos, empty_cache, t
     resumed = cbir(*words).json
     monkeypatch.setenv("CBIR_CACHE", str(tmp_path))
     assert resumed == cbir(*words).json
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        ["--descriptors", "pud", "--samplers", "rnd"],
+        ["--descriptors", "scd", "--encoders", "bow32,bow128"],
+        ["--descriptors", "sift", "--encoders", "vlad8", "--weightings", "ltc"],
+        ["--preset", "pud", "--samplers", "rnd"],
+    ],
+)
+def test_a_list_that_applies_to_nothing_is_refused(small_photos, options):
+    outcome = cbir("sweep", small_photos, *options)
+    assert outcome.status == 1 and f"{options[-2]} applies to nothing" in outcome.err
