@@ -113,11 +113,8 @@ def _latex(report: Report) -> Iterable[str]:
     def tabular(table: Table) -> Iterable[str]:
         header, *rows = (" & ".join(map(text, row)) + r" \\" for row in (table.columns, *table.rows))
         alignment = "".join("r" if name in table.numeric else "l" for name in table.columns)
-        yield from (
-            r"\begin{table}",
-            r"\centering",
-            rf"\caption{{{text(f'{table.title}. {report.dataset.summary}.')}}}",
-        )
+        caption = " ".join([f"{table.title}. {report.dataset.summary}.", *report.dataset.notes])
+        yield from (r"\begin{table}", r"\centering", rf"\caption{{{text(caption)}}}")
         yield from (rf"\begin{{tabular}}{{{alignment}}}", r"\toprule", header, r"\midrule", *rows, r"\bottomrule")
         yield from (r"\end{tabular}", r"\end{table}")
 

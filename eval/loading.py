@@ -123,6 +123,12 @@ def _notes_on_gaps(judged: Judgements, images: Collection, unreadable: list[str]
     sizes = Counter(label for name, label in judged.labels.items() if name in images.rows)
     if alone := sorted(repr(label) for label, size in sizes.items() if size == 1):  # often a misspelt label
         notes.append(f"Classes of one image: {_some(alone)}.")
+    labelled = [
+        (digest, name) for digest, name in zip(images.digests, images.ids, strict=True) if name in judged.labels
+    ]
+    classes = Counter(digest for digest, _ in {(digest, judged.labels[name]) for digest, name in labelled})
+    if torn := [name for digest, name in labelled if classes[digest] > 1]:
+        notes.append(f"Copies of one picture are in different classes, so no method can be right: {_some(torn)}.")
     return notes
 
 

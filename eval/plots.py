@@ -42,14 +42,9 @@ def per_class_figure(report: Report, metric: str | None = None) -> go.Figure:
     return figure.update_xaxes(type="category", showgrid=False)
 
 
-def heat_map_figure(report: Report, metric: str | None = None, source: str | None = None) -> go.Figure | None:
-    """Codebook size against weighting: the mean over the report's bags of words, or one source's such as `gauss-scd`.
-
-    None if the report has no bag of words.
-    """
+def heat_map_figure(report: Report, metric: str | None = None) -> go.Figure | None:
+    """Codebook size against weighting: the mean over the rows of `word_grid`, or None if there are none."""
     name, cells = metric or report.headline, word_grid(report)
-    if source:
-        cells = cells[cells["source"] == source]
     if cells.empty:
         return None
     table = cells.pivot_table(name, "words", "weighting")
@@ -95,7 +90,10 @@ def accuracy_time_figure(report: Report, metric: str | None = None) -> go.Figure
 
 
 def word_grid(report: Report) -> pd.DataFrame:
-    """The table's rows that are one weighted bag of words, with their `source`, `words` and `weighting`."""
+    """The table's rows that are one weighted bag of words, with their `words` and `weighting`.
+
+    Supervised rows are left out: a mean could not carry their mark.
+    """
     rows = []
     for config in report.configs:
         try:
@@ -103,9 +101,9 @@ def word_grid(report: Report) -> pd.DataFrame:
         except InputError:  # a stored result of a user's method that is not registered now
             continue
         kinds = [step.method.kind for step in feature.transforms]
-        if feature.encoder and not fused and kinds == ["weighting"]:
-            rows.append((config, feature.source, feature.encoder.size, feature.transforms[0].method.name))
-    return pd.DataFrame(rows, columns=["config", "source", "words", "weighting"]).merge(report.table)
+        if feature.encoder and not fused and kinds == ["weighting"] and "supervised" not in report.marks(config):
+            rows.append((config, feature.encoder.size, feature.transforms[0].method.name))
+    return pd.DataFrame(rows, columns=["config", "words", "weighting"]).merge(report.table)
 
 
 def _shown(report: Report) -> Report:

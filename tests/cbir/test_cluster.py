@@ -10,7 +10,6 @@ from eval.locations import demo_folder
 from retrieval import Index, collection
 from retrieval.parallel import cluster
 from retrieval.progress import reporting
-from tests.eval.fixtures import own_registry  # noqa: F401
 from tests.eval.helpers import cbir
 
 distributed = pytest.importorskip("distributed")

@@ -1,8 +1,6 @@
-# ruff: noqa: F811
 import pytest
 
 from eval import evaluate, load_dataset
-from tests.eval.fixtures import own_registry, small_photos  # noqa: F401
 from tests.eval.helpers import cbir, stand_ins
 
 

@@ -1,4 +1,3 @@
-# ruff: noqa: F811
 import json
 import subprocess
 import sys
@@ -7,7 +6,6 @@ from pathlib import Path
 
 import pytest
 
-from tests.eval.fixtures import own_registry, small_photos  # noqa: F401
 from tests.eval.helpers import cbir
 
 

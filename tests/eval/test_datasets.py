@@ -93,6 +93,14 @@ def test_skipped_files_and_classes_of_one_are_reported(tmp_path):
     assert dataset.notes[3].endswith("besides themselves: 1.")
 
 
+def test_copies_in_different_classes_are_reported(tmp_path):
+    stand_ins(tmp_path, ["a/1.jpg", "a/2.jpg", "b/1.jpg"])
+    (tmp_path / "a/3.jpg").write_bytes((tmp_path / "a/1.jpg").read_bytes())
+    (tmp_path / "b/2.jpg").write_bytes((tmp_path / "a/2.jpg").read_bytes())
+    (note,) = load_dataset(tmp_path).notes
+    assert "a/2.jpg" in note and "b/2.jpg" in note and "a/3.jpg" not in note
+
+
 def test_part_of_ukbench_and_the_simple_protocol(tmp_path):
     stand_ins(tmp_path, numbered(range(1008), "ukbench{:05}.jpg"))
     dataset = load_dataset(tmp_path)

@@ -89,11 +89,17 @@ def test_the_page_draws_offline_and_runs_no_name(awkward, tmp_path):
 
 def test_the_heat_map_puts_each_score_in_its_cell(small_photos):
     configs = [f"rnd-scd:patches=40/bow{words}/{weighting}" for words in (16, 4) for weighting in ("nnn", "ltc")]
-    report = evaluate(load_dataset(small_photos), [*configs, "pud"])
+    report = evaluate(load_dataset(small_photos), [*configs, f"{configs[0]}@sbml", "pud"])
     drawn = plots.heat_map_figure(report).data[0]
     assert (drawn.y, drawn.x) == (("4", "16"), ("ltc", "nnn"))
     assert drawn.z[1][1] == report.table["map"][0]
     assert plots.heat_map_figure(report.only(["pud"])) is None
+
+
+def test_a_latex_caption_says_that_it_is_part_of_a_benchmark(tmp_path):
+    folder = stand_ins(tmp_path / "part", [f"ukbench{number:05}.jpg" for number in range(8)])
+    text = export(evaluate(load_dataset(folder), "colour"), tmp_path / "table.tex").read_text("utf-8")
+    assert "8 of 10,200 images" in re.search(r"\\caption.*", text)[0]
 
 
 def test_a_refused_export_leaves_the_old_file(awkward, tmp_path):

@@ -1,0 +1,1 @@
+from tests.eval.fixtures import own_registry  # noqa: F401
