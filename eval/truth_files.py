@@ -20,7 +20,8 @@ FILE_NAME = re.compile(
 _SAMPLE_LINES = 200
 _LONGEST_LINE = 1000
 _GAP = r"(?:\s*[,;|]\s*|\s+)"
-_QREL = re.compile(rf"(.+?){_GAP}(?:Q0|[0-9]{{1,2}}){_GAP}(.+?){_GAP}([-+]?[0-9]{{1,9}}(?:\.[0-9]+)?)", re.I)
+_DECIMALS = r"(?:\.[0-9]+)?(?:e[-+][0-9]{1,2})?"  # pandas and NumPy write whole numbers as 1.0 and 1.0e+00
+_QREL = re.compile(rf"(.+?){_GAP}(?:Q0|[0-9]{{1,2}}{_DECIMALS}){_GAP}(.+?){_GAP}([-+]?[0-9]{{1,9}}{_DECIMALS})", re.I)
 
 
 @dataclass(frozen=True)

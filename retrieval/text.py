@@ -1,6 +1,7 @@
 """Text files as editors and spreadsheets save them."""
 
 import os
+from math import inf
 from pathlib import Path
 
 from charset_normalizer import from_bytes
@@ -8,6 +9,7 @@ from charset_normalizer import from_bytes
 from retrieval.errors import InputError
 
 MAX_TEXT_BYTES = 500_000_000
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]
 
 
 def read_text(path: str | os.PathLike[str]) -> str:
@@ -18,7 +20,7 @@ def read_text(path: str | os.PathLike[str]) -> str:
         content = Path(path).read_bytes()
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from error
-    readings = from_bytes(content, cp_isolation=["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"], threshold=1)
+    readings = from_bytes(content, cp_isolation=_ENCODINGS, threshold=inf)
     if not readings:
         raise InputError(f"{Path(path).name} is not a text file. Save it as UTF-8.")
     # They are ranked by how much they look like prose, which misjudges short tables. Valid UTF-8 is no accident.

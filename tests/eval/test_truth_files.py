@@ -131,6 +131,11 @@ def test_qrels_that_name_their_queries(gap):
     assert parse("".join(gap.join(row) + "\r\n" for row in rows)).relevant == {IDS[0]: {IDS[1]}}
 
 
+def test_qrels_with_whole_numbers_written_as_floats():
+    text = "2.jpg 0.0 3.jpg 1.0\n2.jpg 0E+00 4.png 0.00E+00\n"
+    assert parse(text).relevant == {"pets/2.jpg": {"wild/3.JPG"}}
+
+
 def test_numbered_qrels_take_the_first_image_as_the_query():
     judged = parse("1 0 b 1\n1 0 a 1\n2 0 c 1\n2 0 d 1\n", ["a.tif", "b.tif", "c.tif", "d.tif"])
     assert judged.relevant == {"b.tif": {"a.tif", "b.tif"}, "c.tif": {"c.tif", "d.tif"}}
