@@ -73,13 +73,14 @@ def measure(dataset: str | Path) -> Iterator[Row]:
             ours, theirs = map(median, zip(*pairs[warm_up:], strict=True))
             return Row(work, ours, "an empty Gradio handler, same thumbnails", theirs, at_most=2 if warm_up else None)
 
-        with _empty_handler(thumbnails := []) as address:
+        thumbnails: list[str] = []
+        with _empty_handler(thumbnails) as address:
             blank.goto(address)
             blank.wait_for_selector("#next")
+            tiles = cycle(f"#picker .picture:nth-child({place})" for place in range(2, 12))
             for config in ("auto", "pud@mr1"):
                 open_search(config)
-                tiles = cycle(f"#picker .picture:nth-child({place})" for place in range(2, 12))
-                yield beside_gradio(f"Search: a new query, {config}", lambda tiles=tiles: timed(next(tiles)), 10)
+                yield beside_gradio(f"Search: a new query, {config}", lambda: timed(next(tiles)), 10)
             rankers, weightings = cycle(_RANKERS), cycle(_WEIGHTINGS)
             yield beside_gradio("Search: another ranker", lambda: timed("#ranker-0", next(rankers)), len(_RANKERS))
             open_search(_WORDS)

@@ -4,7 +4,7 @@ import gzip
 import os
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from subprocess import DEVNULL, Popen
@@ -78,7 +78,7 @@ def large_auto(count: int = 50_000) -> Iterator[Row]:
         yield Row("cbir search on them", _measured("search", folder, next(Path(folder).rglob("*.png")))[0])
 
 
-def _query(index: Index, files: list[Path]) -> Row:
+def _query(index: Index, files: Sequence[Path]) -> Row:
     with one_thread():
         jpegs = [file.read_bytes() for file in files]
         searching, decode = race_each((index.search, files), (samples.decode, jpegs))
@@ -92,7 +92,7 @@ def _measured(*arguments: str | Path) -> tuple[float, float]:
     _, status, usage = os.wait4(process.pid, 0)
     process.returncode = os.waitstatus_to_exitcode(status)
     if process.returncode:
-        raise RuntimeError(f"{process.args} failed")
+        raise RuntimeError(f"cbir {arguments[0]} failed")
     return time.perf_counter() - start, usage.ru_maxrss / (1e9 if sys.platform == "darwin" else 1e9 / 1024)
 
 

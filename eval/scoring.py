@@ -21,6 +21,8 @@ TRAINING_SHARE = 0.05
 TRAINING_AT_LEAST = 2
 _RANKS_PER_BLOCK = 4_000_000
 """Bounds the memory that each worker takes in a large collection."""
+_SCORES_PER_BLOCK = 100_000
+"""Less work than this is done before a pool has started."""
 
 
 def build_index(dataset: Dataset, config: str | Config = AUTO, seed: int = 0) -> Index:
@@ -127,7 +129,7 @@ def score_matrix(
         return measure(Hits.find(shuffled[np.argsort(chosen, axis=1)[:, ::-1]], truth, block, query_counted), names)
 
     values = {name: np.full(len(labels), np.nan) for name in names}
-    blocks = query_blocks(np.arange(len(truth)), len(labels))
+    blocks = parallel.blocks(np.arange(len(truth)), ceil(_SCORES_PER_BLOCK / max(len(labels), 1)))
     for block, measured in zip(blocks, parallel.run(score, blocks), strict=True):
         for name in names:
             values[name][truth.rows[block]] = measured[name]

@@ -15,7 +15,6 @@ _USUAL_ENDINGS = (".jpg", ".jpeg", ".png", ".heic", ".avif", ".webp", ".tif", ".
 
 def list_files(folder: Path) -> tuple[list[str], dict[str, str]]:
     """The sorted relative paths of the files that may hold an image, and why each other visible entry was skipped."""
-    _top_entries(folder)  # trouble with the folder itself is an error, where trouble inside it is a skip
     root = Path(folder).resolve()
     files: list[str] = []
     skipped: dict[str, str] = {}
@@ -30,6 +29,9 @@ def list_files(folder: Path) -> tuple[list[str], dict[str, str]]:
         try:
             entries = _visible_entries(place)
         except OSError as error:
+            if not prefix:  # trouble with the folder itself is an error, where trouble inside it is a skip
+                cause = str(error.strerror).lower()
+                raise InputError(f"Cannot read the folder {_printable(str(folder))}: {cause}.") from error
             skipped[prefix.removesuffix("/")] = f"unreadable folder ({error.strerror})"
             continue
         for entry in entries:
@@ -44,20 +46,6 @@ def list_files(folder: Path) -> tuple[list[str], dict[str, str]]:
                 if not (place.is_relative_to(target) or root.is_relative_to(target)):
                     heapq.heappush(pending, (links + entry.is_symlink(), f"{path}/", target))
     return sorted(files), dict(sorted(skipped.items()))
-
-
-def unwrap(folder: Path) -> Path:
-    """Descends through wrapper folders, those whose only visible entry is one folder."""
-    while len(entries := _top_entries(folder)) == 1 and entries[0].is_dir(follow_symlinks=False):
-        folder = Path(entries[0].path)
-    return folder
-
-
-def _top_entries(folder: Path) -> list[os.DirEntry[str]]:
-    try:
-        return _visible_entries(folder)
-    except OSError as error:
-        raise InputError(f"Cannot read the folder {_printable(str(folder))}: {str(error.strerror).lower()}.") from error
 
 
 def _visible_entries(folder: Path) -> list[os.DirEntry[str]]:

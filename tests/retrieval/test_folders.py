@@ -4,7 +4,7 @@ import sys
 import pytest
 
 from retrieval.errors import InputError
-from retrieval.folders import list_files, unwrap
+from retrieval.folders import list_files
 
 JPEG_START = b"\xff\xd8\xff\xe0"
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="other systems cannot make such entries")
@@ -90,19 +90,7 @@ def test_an_unreadable_subfolder_is_named(tmp_path, monkeypatch):
     assert list_files(tmp_path) == (["1.jpg"], {"locked": "unreadable folder (Permission denied)"})
 
 
-@pytest.mark.parametrize("function", [list_files, unwrap])
 @pytest.mark.parametrize(("name", "cause"), [("missing", "no such"), ("1.jpg", "not a directory")])
-def test_a_missing_folder_is_an_error(tmp_path, function, name, cause):
+def test_a_missing_folder_is_an_error(tmp_path, name, cause):
     with pytest.raises(InputError, match=f"{name}: {cause}"):
-        function(fill(tmp_path, "1.jpg") / name)
-
-
-def test_unwrap_stops_at_the_content(tmp_path):
-    fill(tmp_path, "__MACOSX/x", ".DS_Store", "export/photos/cats/1.jpg", "export/photos/dogs/1.jpg")
-    assert unwrap(tmp_path) == tmp_path / "export/photos"
-    assert unwrap(tmp_path / "export/photos/cats") == tmp_path / "export/photos/cats"
-
-
-def test_unwrap_does_not_follow_a_loop(tmp_path):
-    (tmp_path / "again").symlink_to(".")
-    assert unwrap(tmp_path) == tmp_path
+        list_files(fill(tmp_path, "1.jpg") / name)
