@@ -23,7 +23,7 @@ _WORDS = "gauss-scd/bow512/ltc@l2"
 _WEIGHTINGS = ("nnn", "nnc", "ntn", "ntc", "lnn", "lnc", "ltn", "ltc")
 _RANKERS = ("l1", "l2", "mr1", "mr2")
 _SETTLED = "#page[data-pending=false][aria-busy=false]"
-# Seconds from a click, or the choice of an option, until `watched` has changed, its images are decoded and a frame is due.
+# Seconds from a click or a choice until `watched` has changed, its images are decoded and a frame is due.
 _TIMED = """async ([control, option, watched, pictured = watched]) => {
   const element = document.querySelector(control);
   const stale = () => document.querySelector(watched).outerHTML;
