@@ -6,11 +6,11 @@ from threadpoolctl import threadpool_limits
 from retrieval.errors import InputError, unknown_name
 
 EMBEDDINGS: dict[str, str] = {
-    "lle": "Locally linear embedding: keeps how each image is blended from its neighbours",
-    "ltsa": "Local tangent space alignment: joins the flat pieces fitted around each image",
+    "lle": "Locally linear embedding: keeps how each image is blended from its neighbours. Best on one class",
+    "ltsa": "Local tangent space alignment: joins the flat pieces fitted around each image. Best on one class",
     "mse": "Maximal similarity embedding (a reconstruction): the plane closest to the directions between neighbours",
     "pca": "Principal components: the plane of greatest variance",
-    "tsne": "t-SNE: keeps neighbours together and pulls clusters apart",
+    "tsne": "Stochastic neighbour embedding: keeps neighbours together and pulls clusters apart",
 }
 
 MIN_POINTS = 4

@@ -1,6 +1,9 @@
 """A collection's results from every sweep, and the sweeps that a visitor can start."""
 
+from collections.abc import Iterable
+
 from cbir.web import limits
+from cbir.web.controls import AUTO_HELP
 from cbir.web.view import View
 from cbir.web.visit import Visit
 from eval.grids import grid, preset
@@ -11,22 +14,25 @@ from eval.sweeps import sweep
 from retrieval import registry
 from retrieval.config import AUTO
 from retrieval.errors import InputError, unknown_name
-from retrieval.registry import Descriptor, Encoder, Ranker, Sampler, Weighting
+from retrieval.registry import Descriptor, Encoder, Method, Ranker, Sampler, Weighting
 
 PUBLISHED = "published"
 
 
-def axes() -> dict[str, list[str]]:
-    """The values on offer for each argument of `grid`."""
+def axes() -> dict[str, dict[str, str]]:
+    """The values on offer for each argument of `grid`, each with its summary."""
+    encoders = registry.methods(Encoder).items()
     return {
-        "descriptors": [AUTO, *sorted(registry.methods(Descriptor))],
-        "samplers": list(registry.methods(Sampler)),
-        "encoders": [
-            f"{name}{size}" for name, encoder in registry.methods(Encoder).items() for size in encoder.offered
-        ],
-        "weightings": list(registry.methods(Weighting)),
-        "rankers": sorted(registry.methods(Ranker)),
+        "descriptors": {AUTO: AUTO_HELP, **_summaries(sorted(registry.methods(Descriptor).items()))},
+        "samplers": _summaries(registry.methods(Sampler).items()),
+        "encoders": _summaries((f"{name}{size}", encoder) for name, encoder in encoders for size in encoder.offered),
+        "weightings": _summaries(registry.methods(Weighting).items()),
+        "rankers": _summaries(sorted(registry.methods(Ranker).items())),
     }
+
+
+def _summaries(methods: Iterable[tuple[str, Method]]) -> dict[str, str]:
+    return {name: method.summary for name, method in methods}
 
 
 def start_sweep(visit: Visit, fields: View) -> View:
@@ -44,11 +50,11 @@ def start_sweep(visit: Visit, fields: View) -> View:
     return visit.view
 
 
-def filtered_report(visit: Visit) -> Report:
-    """Stored results and those of the visitor's sweep, whose configurations have every word of the filter."""
+def report_of(visit: Visit, wanted: str) -> Report:
+    """Stored results and those of the visitor's sweep, whose configurations have every word of `wanted`."""
     version, swept = visit.visitor.swept
     results = [*visit.stored_results(), *(swept if version == visit.snapshot.version else [])]
-    words = visit.view.get("filter").lower().split()
+    words = wanted.lower().split()
     latest = {(result.config, result.seed): result for result in results}
     return Report(visit.dataset, [r for r in latest.values() if all(word in r.config.lower() for word in words)])
 

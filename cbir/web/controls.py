@@ -9,7 +9,7 @@ from retrieval import registry
 from retrieval.config import AUTO, Config, Feature, Step, parse_config
 from retrieval.registry import BoxDescriptor, Descriptor, Encoder, Method, Param, Ranker, Sampler, Transform, Weighting
 
-_AUTO_HELP = "Fuses several features, and sets their weights and the graph's scale from the collection."
+AUTO_HELP = "Fuses several features, and sets their weights and the graph's scale from the collection."
 _BLANK = "{}"
 
 
@@ -101,7 +101,7 @@ def _descriptor_menu(config: Config) -> Menu:
     if feature:
         return _menu("Descriptor", _summary(feature.descriptor.method), feature.descriptor.method.name, options)
     if _features_part(config) == AUTO:
-        return _menu("Descriptor", _AUTO_HELP, AUTO, options)
+        return _menu("Descriptor", AUTO_HELP, AUTO, options)
     return _menu("Descriptor", "Several features, joined by +.", "fusion", {"fusion": config.text, **options})
 
 

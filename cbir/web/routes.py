@@ -72,7 +72,7 @@ async def _export(request: Request) -> Response:
     file = lab.visitors.api_uploads / secrets.token_hex(16) / f"results{format_of('', kind).ending}"
 
     def write(visit: Visit) -> Path:
-        report = board.filtered_report(visit)
+        report = board.report_of(visit, view.get("filter"))
         report = report.only(view.all("pick") or report.ranked())
         if lab.public and len(visit.dataset) * len(visit.dataset.queries) > SCORED_UNASKED and kind in ("run", "qrels"):
             raise limits.refusal("write TREC files of so large a collection")

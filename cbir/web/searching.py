@@ -60,6 +60,8 @@ class Listing:
     ranks: np.ndarray
     """Of every row, from 1."""
     metrics: dict[str, float] | None
+    relevant: int
+    """How many images are right for the query."""
     left_out: bool
     """The protocol took the query out of its own list."""
 
@@ -138,7 +140,7 @@ def listing(visit: Visit, index: Index, query: Query, k: int, feedback: bool = F
         for rank, (row, score) in enumerate(zip(order[places].tolist(), scores, strict=True), 1)
     ]
     metrics = dataset.score_query(query.image.id, order, metric_names(k)) if relevance else None
-    return Listing(index, queries, hits, ranks, metrics, bool(ignored))
+    return Listing(index, queries, hits, ranks, metrics, len(relevance.relevant) if relevance else 0, bool(ignored))
 
 
 def metric_names(k: int) -> tuple[str, ...]:

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Container
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Generic, TypeVar
@@ -73,6 +73,8 @@ class Source:
             dataset = load_dataset(self.location, ground_truth=self.ground_truth, protocol=self.protocol)
         except InputError as error:
             raise InputError(str(error).replace(self.location, self.name) if hide_paths else str(error)) from error
+        if self.owner:  # its folder has a name of the app's choosing
+            dataset = replace(dataset, name=self.name)
         version = cache.digest(
             dataset.fingerprint, dataset.collection.paths, dataset.labels, dataset.protocol.name, dataset.skipped
         )

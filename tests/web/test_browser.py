@@ -4,6 +4,7 @@ import io
 import shutil
 import subprocess
 import sys
+from itertools import combinations
 from urllib.parse import parse_qs, urlsplit
 
 import numpy as np
@@ -97,6 +98,9 @@ def test_controls_follow_the_choice_and_spell_the_configuration(page, app):
     assert address(page)["config"] == ["gauss-scd/bow32/nnc@mr2:alpha=0.5"] == [page.inner_text("#shown-config")]
     enter(page, "#config-0", "pudd")
     expect(page.locator(".problem")).to_contain_text("Did you mean 'pud'?")
+    page.keyboard.press("Backspace")  # the caret is still at the end
+    page.keyboard.press("Enter")
+    expect(page.locator("#shown-config")).to_have_text("pud")
 
 
 def test_why_by_keyboard(page, app):
@@ -123,6 +127,7 @@ def test_feedback_reranks_as_the_library_does(page, app, photos):
     hits = Index.build(photos, "pud@mr1").search_id("pagoda/01.jpg", 11, relevant=[right], irrelevant=[wrong])
     assert shown(page) == others(hits, "pagoda/01.jpg")
     assert shown(page, "#marks") == [right, wrong]
+    expect(page.locator(f"#results li:has([alt='{right}']) [title='Mark right']")).to_be_focused()
 
 
 def test_a_dragged_region_is_searched_as_its_snippet_says(page, app):
@@ -195,8 +200,9 @@ def test_leaderboard(page, app, photos):
     click(page, "#sort-config")
     configs = page.locator("#board code").all_inner_texts()
     assert configs == sorted(report.configs)
-    for config in configs[:2]:
+    for config, runs_offered in zip(configs, (1, 0), strict=False):
         click(page, f"[name=pick][value='{config}']")
+        assert page.locator("#export-run").count() == runs_offered
     with page.expect_download() as download:
         page.click("#export-csv")
     assert list(pd.read_csv(download.value.path())["config"]) == configs[:2]
@@ -274,11 +280,21 @@ def test_a_named_folder_is_followed_as_it_changes(page, app, photos, tmp_path):
 def test_no_page_is_wider_than_a_phone(page, app):
     page.set_viewport_size({"width": 360, "height": 740})
     page.emulate_media(color_scheme="dark")
-    go(page, app, "config=pud@mr1")
+    go(page, app, "config=auto")  # which spells itself out in one long word
     assert page.evaluate("getComputedStyle(document.querySelector('#lab')).colorScheme") == "dark"
     for tab in ("compare", "leaderboard", "map", "collections", "search"):
         click(page, f"#to-{tab}")
         assert page.evaluate("document.querySelector('#lab').scrollWidth") <= 360, tab
+
+
+@pytest.mark.parametrize("width", [390, 1440])
+def test_no_thumbnail_of_the_map_covers_another(page, app, width):
+    page.set_viewport_size({"width": width, "height": 900})
+    go(page, app, "tab=map&config=pud&embedding=pca")
+    boxes = [image.bounding_box() for image in page.locator(".atlas img:visible").all()]
+    assert len(boxes) > 5
+    for one, other in combinations(boxes, 2):
+        assert max(abs(one["x"] - other["x"]), abs(one["y"] - other["y"])) >= one["width"]
 
 
 def test_the_static_site_needs_no_server(page, photos, tmp_path):

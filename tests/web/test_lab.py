@@ -1,5 +1,7 @@
 """The app's parts, without a server."""
 
+import re
+import shutil
 import threading
 from contextlib import closing
 
@@ -16,6 +18,7 @@ from cbir.web.lab import Lab
 from cbir.web.stories import STORIES
 from cbir.web.view import View
 from eval import BENCHMARKS, load_dataset, sweep_report
+from eval.papers import published_figures
 from retrieval import Index, InputError
 from retrieval.config import parse_config
 from retrieval.progress import track
@@ -154,3 +157,30 @@ def test_a_benchmark_is_offered_once_fetched_with_the_papers_figures(lab, photos
     assert "Fetching corel-1k: finished" in show(lab, tab="collections")
     assert "0.8177" in show(lab, tab="leaderboard", dataset="corel-1k")
     assert "Published" not in show(lab, tab="leaderboard")
+
+
+@pytest.mark.parametrize("typed", ["pud", " pud "])
+def test_compare_does_not_set_a_method_against_itself(lab, photos, typed):
+    lab.offer(str(photos))
+    html = show(lab, tab="compare", config=typed)
+    assert re.findall(r'id="config-\d" [^>]*value="([^"]*)"', html) == ["pud", "pud@mr1"]
+
+
+def test_a_filter_hides_none_of_our_figures_beside_the_papers(lab, real_data):
+    lab.offer(str(real_data / "corel-1k"))
+    dataset = load_dataset(real_data / "corel-1k")
+    report = sweep_report(dataset, [config for figure in published_figures(dataset) for config in figure.configs])
+    published = show(lab, tab="leaderboard", filter="mr2").split('id="published"')[1]
+    assert len(report.table) > 1 and all(f">{value:.4f}<" in published for value in report.table["p@20"])
+
+
+def test_a_turning_object_goes_round_the_map_once(lab, real_data, tmp_path):
+    for degrees in range(0, 360, 5):
+        shutil.copyfile(real_data / f"coil-20-objects/obj14__{degrees}.png", tmp_path / f"{degrees:03}.png")
+    lab.offer(str(tmp_path))
+    html = show(lab, tab="map", embedding="lle")
+    views = sorted(re.findall(r'aria-label="(\d+)\.png"[^>]*left: ([\d.]+)%; top: ([\d.]+)%', html))
+    points = np.array([complex(float(x) - 50, float(y) - 50) for _, x, y in views])
+    steps = np.angle(np.roll(points, -1) / points)
+    assert len(points) == 72 and np.abs(points).min() > 35
+    assert abs(steps.sum()) == pytest.approx(2 * np.pi) and np.abs(steps).max() < np.radians(20)

@@ -141,6 +141,7 @@ def test_uploads_and_their_results_are_private_and_are_deleted(visitor, public_a
         "hsv"
         in visitor.show(visitor.act("sweep", view, descriptors="hsv")["view"], tab="leaderboard").split("tbody")[1]
     )
+    assert "my-trip: " in visitor.show(view, tab="leaderboard")
     name, thumbnail = results_in(visitor.show(view, query="wrapper/b/1.jpg"))[0]
     assert name == "wrapper/b/2.jpg" and Image.open(io.BytesIO(visitor.get(thumbnail).content)).size == (320, 240)
     query = visitor.upload("upload-query", {"query/mine.jpg": files["wrapper/b/1.jpg"]})["view"]

@@ -1,7 +1,6 @@
 """Compare: several configurations on one query, and then on all of them."""
 
 from functools import partial
-from itertools import permutations
 from typing import Any, NamedTuple
 
 from cbir.web import controls, searching, snippets
@@ -24,8 +23,10 @@ class Slot(NamedTuple):
 
 def context(visit: Visit) -> dict[str, Any]:
     query, k = searching.current_query(visit), visit.view.whole("k", 10, 1, searching.MAX_K)
-    texts = visit.view.all("config")[:MAX_COMPARED]
-    spare = [text for story in STORIES for text in story.configs if text not in texts]
+    texts = [text.strip() for text in visit.view.all("config")[:MAX_COMPARED]]
+    # A preset spells out its descriptor's own distance, so `pud@l1` would only repeat `pud`.
+    taken = {*texts, *(f"{text}@{distance}" for text in texts for distance in ("l1", "l2"))}
+    spare = [text for story in STORIES for text in story.configs if text not in taken]
     while len(texts) < 2:
         texts.append(spare.pop(0))
     visit.view = visit.view.changed(config=texts)
@@ -60,7 +61,7 @@ def _overall(visit: Visit, configs: list[Config]) -> dict[str, Any]:
 
 
 def summary(report: Report) -> dict[str, Any]:
-    first = report.configs[0]
+    first, *others = report.configs
     return {
         "headline": report.headline,
         "tables": [*tables.main_tables(report), tables.cost_table(report)],
@@ -71,7 +72,7 @@ def summary(report: Report) -> dict[str, Any]:
         },
         "wins": [
             (config, against, report.wins(config, against, count=WINS_SHOWN).to_dict("records"))
-            for config, against in permutations(report.configs, 2)
-            if first in (config, against)
+            for other in others
+            for config, against in ((first, other), (other, first))
         ],
     }

@@ -8,9 +8,10 @@ from cbir.web.visit import Visit
 from eval import plots, tables
 from eval.exports import FORMATS
 from eval.grids import PRESETS
-from eval.papers import published_figures
+from eval.papers import Published, published_figures
 from eval.report import Report
 from retrieval import cache
+from retrieval.errors import InputError
 
 ROWS_SHOWN = 100
 _COSTS = {"ms_per_image": "ms an image", "ms_per_query": "ms a query", "bytes_per_image": "bytes an image"}
@@ -23,10 +24,11 @@ _TICKED = {
 
 
 def context(visit: Visit) -> dict[str, Any]:
-    visit.dataset.require_ground_truth()
+    if not visit.dataset.has_ground_truth:
+        raise InputError("This collection has no ground truth, so it cannot be scored. Give it labels in Collections.")
     job = visit.launched("sweep")
     running = job and not job.finished.is_set()
-    report = board.filtered_report(visit)
+    report = board.report_of(visit, visit.view.get("filter"))
     order = (
         visit.view.get("sort") if visit.view.get("sort") in (*report.metrics, *_COSTS, "config") else report.headline
     )
@@ -49,17 +51,20 @@ def context(visit: Visit) -> dict[str, Any]:
         "picked": picked,
         "most_compared": MAX_COMPARED,
         "formats": FORMATS,
-        "published": _published(visit, {row["config"]: row for row in rows}),
+        "published": _published(visit),
         "summary": visit.attempt(lambda: _summary(visit, report, metric)) if rows and not running else None,
         "snippets": snippets.for_leaderboard(visit, picked or [row["config"] for row in shown]) if rows else {},
     }
 
 
-def _published(visit: Visit, rows: dict[str, dict[str, Any]]) -> list[tuple[Any, float | None]]:
-    """Each of the papers' figures, and ours once all that it stands for has been run."""
+def _published(visit: Visit) -> list[tuple[Published, float | None]]:
+    """Each of the papers' figures, and ours once all that it stands for has been run, whatever the filter."""
+    figures, report = published_figures(visit.dataset), board.report_of(visit, "")
+    cited = report.only([config for config in report.configs if any(config in figure.configs for figure in figures)])
+    rows = {row["config"]: row for row in cited.table.to_dict("records")}
     return [
         (figure, max(rows[c][figure.metric] for c in figure.configs) if rows.keys() >= set(figure.configs) else None)
-        for figure in published_figures(visit.dataset)
+        for figure in figures
     ]
 
 

@@ -13,8 +13,9 @@ from retrieval.errors import InputError
 from retrieval.explain import joined_vectors
 
 MAX_POINTS = 1500
-_MARGIN = 5  # percent of the width and of the height, as is the next
+_MARGIN = 5  # percent of the width and of the height, as are the next
 _THUMBNAIL = np.array([5, 7.5])
+_PHONE_THUMBNAIL = np.array([10, 7.5])
 
 
 def context(visit: Visit) -> dict[str, Any]:
@@ -48,14 +49,16 @@ def _atlas(visit: Visit, config: Config, method: str, classes: list[str]) -> dic
         spans = np.ptp(points, axis=0)
         points = _MARGIN + (100 - 2 * _MARGIN) * (points - points.min(axis=0)) / np.where(spans > 0, spans, 1)
         names = [index.ids[row] for row in rows[:MAX_POINTS]]
-        return {"points": list(zip(names, points.tolist(), _spaced(points), strict=True)), "total": len(rows)}
+        roomy = _spaced(points, _PHONE_THUMBNAIL, np.zeros(len(points), bool))
+        pictured = _spaced(points, _THUMBNAIL, roomy)
+        return {"points": list(zip(names, points.tolist(), pictured, roomy, strict=True)), "total": len(rows)}
 
     return visit.result(visit.key("map", config.text, method, *classes), "Drawing the map", "score", place)
 
 
-def _spaced(points: np.ndarray) -> list[bool]:
-    """Which points get a thumbnail, so that none covers another."""
-    pictured = np.zeros(len(points), bool)
-    for position, point in enumerate(points):
-        pictured[position] = (np.abs(points[pictured] - point) >= _THUMBNAIL).any(axis=1).all()
-    return pictured.tolist()
+def _spaced(points: np.ndarray, size: np.ndarray, given: np.ndarray) -> np.ndarray:
+    """Which points get a thumbnail of this size, the `given` included, so that none covers another."""
+    pictured = given.copy()
+    for position in np.flatnonzero(~given):
+        pictured[position] = (np.abs(points[pictured] - points[position]) >= size).any(axis=1).all()
+    return pictured

@@ -54,6 +54,7 @@ export function start(element, server) {
     const [old, parts] = [partsOf(page), partsOf(fresh.content)];
     const names = (list) => list.map((part) => part.dataset.part).join();
     const focused = document.activeElement;
+    const focusedId = focused.id; // patching may give the element another result's id
     const opener = page.querySelector("dialog")?.dataset.opener;
     const whole = names(old) !== names(parts);
     parts.forEach((part, position) => {
@@ -68,7 +69,7 @@ export function start(element, server) {
     });
     if (whole) page.replaceChildren(fresh.content);
     page.querySelector("dialog:not([open])")?.showModal();
-    const successor = opener && !page.querySelector("dialog") ? opener : !focused.isConnected && focused.id;
+    const successor = opener && !page.querySelector("dialog") ? opener : focusedId;
     if (successor) document.getElementById(successor)?.focus({ preventScroll: true });
     drawPlots(page);
   }

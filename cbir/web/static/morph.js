@@ -4,7 +4,10 @@ const REPLACED = "img, input, select, [data-figure]"; // they hold state that th
 
 export function morph(old, fresh) {
   if (old.isEqualNode(fresh) || (old.dataset?.figure && old.dataset.figure === fresh.dataset?.figure)) return;
-  if (old.nodeName !== fresh.nodeName || !old.matches || old.matches(REPLACED)) return old.replaceWith(fresh);
+  if (old.nodeName !== fresh.nodeName || !old.matches) return old.replaceWith(fresh);
+  // A field that already holds its new text is kept, and with it the caret.
+  const typedAlready = old.matches("input[type=text]") && fresh.type === "text" && old.value === fresh.value;
+  if (old.matches(REPLACED) && !typedAlready) return old.replaceWith(fresh);
   for (const name of old.getAttributeNames()) {
     if (name !== "open" && !fresh.hasAttribute(name)) old.removeAttribute(name);
   }
