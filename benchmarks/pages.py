@@ -1,27 +1,30 @@
-"""The app's response in Chromium, from a click until the results are drawn. `python -m benchmarks.pages [DATASET]`."""
+"""The app's response in Chromium, from a click until the results are drawn."""
 
-import sys
+import os
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import cycle
 from pathlib import Path
 from statistics import median
+from tempfile import TemporaryDirectory
+from unittest.mock import patch
 from urllib.parse import urlencode
 
 import gradio as gr
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import Browser, sync_playwright
 
-from benchmarks.rows import COLUMNS, Row
+from benchmarks.rows import Row
 from benchmarks.samples import categories
 from benchmarks.serving import Visitor, chromium, running
 from benchmarks.timing import empty_cache
-from cbir.terminal import print_table
 from retrieval.errors import InputError
 
 ROUNDS = 20
 _WORDS = "gauss-scd/bow512/ltc@l2"
 _WEIGHTINGS = ("nnn", "nnc", "ntn", "ntc", "lnn", "lnc", "ltn", "ltc")
 _RANKERS = ("l1", "l2", "mr1", "mr2")
+_TILES = [f"#picker .picture:nth-child({place})" for place in range(2, 12)]
 _SETTLED = "#page[data-pending=false][aria-busy=false]"
 # Seconds from a click or a choice until `watched` has changed, its images are decoded and a frame is due.
 _TIMED = """async ([control, option, watched, pictured = watched]) => {
@@ -42,15 +45,39 @@ _TIMED = """async ([control, option, watched, pictured = watched]) => {
 }"""
 
 
-def run(data: Path | None) -> list[Row]:
-    return list(measure(categories(data)))
+def run(data: Path | None) -> Iterator[Row]:
+    yield from _responses(categories(data))
+    with TemporaryDirectory() as kernels, patch.dict(os.environ, NUMBA_CACHE_DIR=kernels), empty_cache():
+        for state, limit in (("nothing compiled or indexed", 30), ("again", None)):
+            shown, settled, _ = opening()
+            yield Row(f"cbir app until the first results, {state}", shown, at_most=limit)
+            yield Row("until auto's results and metrics", settled)
 
 
-def measure(dataset: str | Path) -> Iterator[Row]:
+def opening(*arguments: str | Path) -> tuple[float, float, float]:
+    """Seconds from starting the app until it shows results, and until it is idle; then those of a new query."""
+    with _browser() as browser:
+        page, start = browser.new_page(), time.perf_counter()
+        page.set_default_timeout(600_000)
+        with running(*arguments) as app:
+            page.goto(app.url)
+            page.wait_for_selector("#results img")
+            shown = time.perf_counter() - start
+            page.wait_for_selector(_SETTLED)
+            settled = time.perf_counter() - start
+            return shown, settled, median(page.evaluate(_TIMED, [tile, None, "#results"]) for tile in _TILES)
+
+
+@contextmanager
+def _browser() -> Iterator[Browser]:
     if not chromium():
         raise InputError("Timing the pages needs Chromium on the PATH.")
-    with running(dataset) as app, Visitor(app.url) as visitor, sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=chromium())
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium())
+
+
+def _responses(dataset: Path) -> Iterator[Row]:
+    with _browser() as browser, running(dataset) as app, Visitor(app.url) as visitor:
         page, blank = browser.new_page(), browser.new_page()  # windows of their own, so that neither is throttled
         page.set_default_timeout(600_000)
 
@@ -77,7 +104,7 @@ def measure(dataset: str | Path) -> Iterator[Row]:
         with _empty_handler(thumbnails) as address:
             blank.goto(address)
             blank.wait_for_selector("#next")
-            tiles = cycle(f"#picker .picture:nth-child({place})" for place in range(2, 12))
+            tiles = cycle(_TILES)
             for config in ("auto", "pud@mr1"):
                 open_search(config)
                 yield beside_gradio(f"Search: a new query, {config}", lambda: timed(next(tiles)), 10)
@@ -115,13 +142,3 @@ def _empty_handler(thumbnails: list[str]) -> Iterator[str]:
         yield address
     finally:
         blocks.close(verbose=False)
-
-
-def main(arguments: Sequence[str]) -> None:
-    with empty_cache():
-        rows = list(measure(arguments[0] if arguments else "demo"))
-    print_table(COLUMNS, [row.cells() for row in rows], numeric=("figure", "peer's figure", "ratio"))
-
-
-if __name__ == "__main__":
-    main(sys.argv[1:])

@@ -15,6 +15,7 @@ import cv2
 import numpy as np
 
 from benchmarks import samples
+from benchmarks.pages import opening
 from benchmarks.rows import Row
 from benchmarks.timing import empty_cache, one_thread, race, race_each, seconds
 from eval import evaluate, load_dataset
@@ -68,6 +69,9 @@ def growth_and_queries(data: Path | None) -> Iterator[Row]:
                 yield Row(f"indexing 100,000 small images with {config}", larger, "10,000", smaller, at_most=13)
                 yield _query(index, queries)
                 yield Row("re-checking them, unchanged", race(index.update, clock=time.perf_counter)[0])
+                shown, _, clicked = opening(many, "-c", config)
+                yield Row("cbir app on them, until the first results", shown)
+                yield Row("a new query in the browser", clicked)
 
 
 def large_auto(count: int = 50_000) -> Iterator[Row]:

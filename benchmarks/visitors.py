@@ -1,11 +1,10 @@
-"""Twenty visitors at once in a public app, one of them sweeping. `python -m benchmarks.visitors [SECONDS]`."""
+"""Twenty visitors at once in a public app, one of them sweeping."""
 
 import io
 import random
 import re
-import sys
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from html import unescape
 from pathlib import Path
@@ -15,10 +14,9 @@ import numpy as np
 import psutil
 from PIL import Image
 
-from benchmarks.rows import COLUMNS, Row
+from benchmarks.rows import Row
 from benchmarks.serving import Visitor, results_in, running
-from benchmarks.timing import empty_cache
-from cbir.terminal import notice, print_table
+from cbir.terminal import notice
 
 VISITORS = 20
 SECONDS = 120
@@ -94,12 +92,12 @@ class Crowd:
         return html
 
 
-def run(data: Path | None = None, seconds: float = SECONDS) -> Iterator[Row]:
+def run(data: Path | None) -> Iterator[Row]:
     with running("--public") as app:
         with Visitor(app.url) as first:
             for config in _CONFIGS:
                 first.show(config=config)
-        crowd, megabytes = Crowd(app.url, seconds), []
+        crowd, megabytes = Crowd(app.url, SECONDS), []
         with ThreadPoolExecutor(VISITORS) as pool:
             visits = [pool.submit(crowd.sweep), *(pool.submit(crowd.browse, n) for n in range(VISITORS - 1))]
             while time.monotonic() < crowd.end:
@@ -109,7 +107,7 @@ def run(data: Path | None = None, seconds: float = SECONDS) -> Iterator[Row]:
     for error in dict.fromkeys(crowd.errors):
         notice(error)
     peaks = [max(part) for part in np.array_split(megabytes, 4)]
-    yield Row(f"{VISITORS} visitors for {seconds:g} s: errors", len(crowd.errors), at_most=0, unit="")
+    yield Row(f"{VISITORS} visitors for {SECONDS} s: errors", len(crowd.errors), at_most=0, unit="")
     yield Row("sightings of another's upload", len(crowd.leaks), at_most=0, unit="")
     yield Row("configurations swept meanwhile", crowd.swept, unit="")
     yield Row(f"median of {len(crowd.searches):,} searches", median(crowd.searches))
@@ -122,14 +120,3 @@ def _noise(rng: random.Random) -> bytes:
     file = io.BytesIO()
     Image.frombytes("RGB", (8, 6), rng.randbytes(144)).resize((160, 120)).save(file, "PNG")
     return file.getvalue()
-
-
-def main(arguments: Sequence[str]) -> int:
-    with empty_cache():
-        rows = list(run(seconds=float(arguments[0]) if arguments else SECONDS))
-    print_table(COLUMNS, [row.cells() for row in rows], numeric=("figure", "peer's figure", "ratio"))
-    return any(row.met is False for row in rows)
-
-
-if __name__ == "__main__":
-    sys.exit(main(sys.argv[1:]))
