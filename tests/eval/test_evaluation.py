@@ -135,3 +135,8 @@ def test_pud_reaches_the_papers_precision_on_corel_1k(real_data):
 def test_simple_reaches_ns_3_6_on_part_of_ukbench(real_data):
     configs = ["gauss-scd/bow512/ltc@l2", "gauss-cedd/bow512/ltc@l2"]
     assert (evaluate(load_dataset(real_data / "ukbench-500"), configs).table["ns"] >= 3.6).all()
+
+
+@pytest.mark.parametrize(("name", "metric", "least"), [("corel-1k", "p@20", 0.91), ("ukbench-500", "ns", 3.96)])
+def test_auto_beats_both_papers(real_data, name, metric, least):
+    assert evaluate(load_dataset(real_data / name), "auto", metric).table[metric].item() >= least
