@@ -1,7 +1,8 @@
 """Building an index, and keeping it up to date."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -21,10 +22,8 @@ _SETTLING_SECONDS = 2.5
 
 
 def run(data: Path | None) -> Iterator[Row]:
-    with TemporaryDirectory() as few, samples.photographs(data) as folder:
-        samples.write_crops(Path(few), data, range(20))
+    with samples.photographs(data) as folder:
         for config in (AUTO, "pud@mr1", "gauss-cedd"):
-            Index.build(few, config)  # loads the kernels
             yield from _photographs(folder, config)
     for size in SIZES:
         with TemporaryDirectory() as crops:
@@ -35,21 +34,19 @@ def _photographs(folder: Path, config: str) -> Iterator[Row]:
     files = samples.files_in(folder)
     with one_thread():
         [decode] = race_each((samples.decode, [file.read_bytes() for file in samples.spread(files, 20)]))
-        start = time.process_time()
-        alone = _cold(lambda: Index.build(folder, config))
-        per_image = (time.process_time() - start) / len(files)
-    work = f"indexing with {config}, processor time for each 640×480 image"
-    yield Row(work, per_image, "a JPEG decode", decode, at_most=_AUTO_DECODES if config == AUTO else None)
+    alone, together = race(
+        *(partial(_build_afresh, folder, config, cores) for cores in (1, 2)), clock=time.perf_counter
+    )
+    work = f"indexing with {config} on one core, for each 640×480 image"
+    yield Row(work, alone / len(files), "a JPEG decode", decode, at_most=_AUTO_DECODES if config == AUTO else None)
     if worker_count() > 1:
-        with threads(2):
-            together = _cold(lambda: Index.build(folder, config))
         yield Row(f"indexing {len(files):,} of them on two cores", together, "one core", alone, speedup=1.8)
 
 
-def _cold(work: Callable[[], object]) -> float:
+def _build_afresh(folder: Path, config: str, cores: int) -> None:
     local_features.cache_clear()
-    with empty_cache():
-        return seconds(work)
+    with empty_cache(), threads(cores):
+        Index.build(folder, config)
 
 
 def _updates(folder: Path, data: Path | None, size: int) -> Iterator[Row]:

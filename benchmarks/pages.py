@@ -20,7 +20,7 @@ from benchmarks.serving import Visitor, chromium, running
 from benchmarks.timing import empty_cache
 from retrieval.errors import InputError
 
-ROUNDS = 20
+ROUNDS = 40
 _WORDS = "gauss-scd/bow512/ltc@l2"
 _WEIGHTINGS = ("nnn", "nnc", "ntn", "ntc", "lnn", "lnc", "ltn", "ltc")
 _RANKERS = ("l1", "l2", "mr1", "mr2")
