@@ -1,5 +1,6 @@
 """Sets up `.venv` if need be, then runs the tests or a `cbir` command in it.
 
+Usage:
     python run.py app [DATASET...]     any cbir command
     python run.py test [PYTEST ARGUMENTS...]
 """
