@@ -1,6 +1,8 @@
 """The `cbir` command. Each module of `cbir.commands` has `add_arguments(parser)` and `run(arguments)`."""
 
 import argparse
+import atexit
+import gc
 import io
 import sys
 from collections.abc import Sequence
@@ -44,6 +46,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     arguments = build_parser(words[0] if words else None).parse_args(words or ["--help"])
     from cbir.terminal import feedback_on_stderr, json_only
 
+    atexit.register(gc.freeze)  # collecting Numba's objects on the way out would be a quarter of a one-off search
     if isinstance(sys.stdout, io.TextIOWrapper):  # a pipe on Windows cannot encode every file name
         sys.stdout.reconfigure(errors="backslashreplace")
     output = json_only() if getattr(arguments, "json", False) else nullcontext()
