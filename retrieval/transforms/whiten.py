@@ -18,7 +18,7 @@ def principal_axes(centred: np.ndarray, count: int) -> tuple[np.ndarray, np.ndar
         if rows > 2 * count + 16:
             basis = basis @ np.random.default_rng(0).standard_normal((rows, 2 * count + 16), np.float32)
             for _ in range(3):
-                basis = centred.T @ (centred @ np.linalg.qr(basis)[0])
+                basis = centred.T @ np.linalg.qr(centred @ basis)[0]
         basis = np.linalg.qr(basis)[0]
         centred = centred @ basis
     precise = centred.astype(np.float64)
