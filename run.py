@@ -3,6 +3,8 @@
 Usage:
     python run.py app [DATASET...]     any cbir command
     python run.py test [PYTEST ARGUMENTS...]
+
+Any recent Python can start this. uv finds or fetches the one that `.python-version` names.
 """
 
 import hashlib
@@ -10,29 +12,32 @@ import os
 import subprocess
 import sys
 import venv
+from functools import partial
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent
-ENVIRONMENT = ROOT / ".venv"
-PYTHON = ENVIRONMENT / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+ENVIRONMENT, INSTALLER = ROOT / ".venv", ROOT / ".uv"
+_PYTHON_WITHIN = "Scripts/python.exe" if os.name == "nt" else "bin/python"
+PYTHON = ENVIRONMENT / _PYTHON_WITHIN
 
 
 def install(extras: str) -> None:
     """Install the project, unless that was done since its requirements last changed."""
-    wanted = b"".join((ROOT / name).read_bytes() for name in ("requirements.txt", "pyproject.toml"))
+    wanted = b"".join((ROOT / name).read_bytes() for name in ("requirements.txt", "pyproject.toml", ".python-version"))
     stamp = ENVIRONMENT / f"installed{extras}-{hashlib.sha256(wanted + bytes(ROOT)).hexdigest()[:16]}"
     if stamp.exists():
         return
-    print("Installing into .venv. This happens once, and takes a few minutes.", file=sys.stderr)
-    if not PYTHON.with_stem("pip").exists():
-        venv.create(ENVIRONMENT, with_pip=True, symlinks=os.name != "nt")
-    subprocess.run([PYTHON, "-m", "pip", "install", "--quiet", "--editable", f".{extras}"], cwd=ROOT, check=True)
+    print("Installing into .venv. This happens once, and takes a minute or two.", file=sys.stderr)
+    run = partial(subprocess.run, cwd=ROOT, check=True)
+    venv.create(INSTALLER, clear=True, with_pip=True, symlinks=os.name != "nt")
+    run([INSTALLER / _PYTHON_WITHIN, "-m", "pip", "install", "--quiet", "uv"])
+    uv = [str(INSTALLER / _PYTHON_WITHIN), "-m", "uv", "--quiet"]
+    run([*uv, "venv", "--allow-existing", "--seed", ENVIRONMENT])
+    run([*uv, "pip", "install", "--python", PYTHON, "--compile-bytecode", "--editable", f".{extras}"])
     stamp.touch()
 
 
 def main(words: list[str]) -> int:
-    if sys.version_info < (3, 11):  # noqa: UP036 - this file runs before anything checks the version
-        sys.exit("CBIR Lab needs Python 3.11 or later.")
     if words[:1] == ["test"]:
         install("[dev,dask]")
         return subprocess.call([PYTHON, "-m", "pytest", *words[1:]], cwd=ROOT)

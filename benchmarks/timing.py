@@ -16,7 +16,7 @@ from unittest.mock import patch
 import cv2
 from threadpoolctl import threadpool_limits
 
-Work = Callable[[], object]
+type Work = Callable[[], object]
 
 _ROUNDS = range(3, 30)
 _BUDGET_SECONDS = 0.5

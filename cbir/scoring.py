@@ -51,7 +51,7 @@ def seeds(arguments: argparse.Namespace) -> list[int]:
     return seed_list(range(arguments.seed, arguments.seed + arguments.seeds))
 
 
-def open_dataset(arguments: argparse.Namespace, on_decode: "OnDecode | None" = None) -> "Dataset":
+def open_dataset(arguments: argparse.Namespace, on_decode: OnDecode | None = None) -> Dataset:
     """Mistakes in the options come first, since reading a large folder takes a while."""
     from cbir.terminal import name_skipped
     from eval import load_dataset
@@ -80,7 +80,7 @@ def check_exports(arguments: argparse.Namespace, configs: int) -> None:
         raise InputError("A TREC run holds one configuration. Export each with a `cbir eval` of its own.")
 
 
-def show(arguments: argparse.Namespace, report: "Report", shown: "Report", *more: "Table") -> None:
+def show(arguments: argparse.Namespace, report: Report, shown: Report, *more: Table) -> None:
     """Print the tables of `shown`, which is all or part of the report."""
     from cbir.terminal import print_table, print_text
     from eval import tables
@@ -98,7 +98,7 @@ def show(arguments: argparse.Namespace, report: "Report", shown: "Report", *more
         print_text(f"- {note}")
 
 
-def records(arguments: argparse.Namespace, report: "Report") -> list[dict[str, Any]]:
+def records(arguments: argparse.Namespace, report: Report) -> list[dict[str, Any]]:
     """The objects for `--json`. The report's notes go to standard error."""
     from cbir.terminal import notice
     from eval.records import report_records, table_records
@@ -113,7 +113,7 @@ def records(arguments: argparse.Namespace, report: "Report") -> list[dict[str, A
     return list(found.values())
 
 
-def write_exports(arguments: argparse.Namespace, report: "Report") -> None:
+def write_exports(arguments: argparse.Namespace, report: Report) -> None:
     from cbir.terminal import notice
     from eval import export
 

@@ -18,7 +18,7 @@ _MATCHING_SHARE = 0.9
 """A folder is still a benchmark with a few stray images in it."""
 _LARGEST_HOLIDAYS_GROUP = 13
 
-Classes = dict[str, str]
+type Classes = dict[str, str]
 """The class of each file stem that belongs to a benchmark; empty text if the name does not say."""
 
 

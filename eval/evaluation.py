@@ -11,8 +11,8 @@ from retrieval.index import Index
 from retrieval.vectors import prepare
 
 MAX_SEEDS = 100
-Configs = str | Config | Iterable[str | Config]
-Seeds = int | Iterable[int]
+type Configs = str | Config | Iterable[str | Config]
+type Seeds = int | Iterable[int]
 
 
 def evaluate(

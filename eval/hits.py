@@ -25,7 +25,7 @@ class Hits:
     """Hits among the first four with the query in the list, whatever the protocol."""
 
     @classmethod
-    def find(cls, order: np.ndarray, truth: GroundTruth, positions: np.ndarray, query_counted: bool) -> "Hits":
+    def find(cls, order: np.ndarray, truth: GroundTruth, positions: np.ndarray, query_counted: bool) -> Hits:
         """`order` has a whole ranked list of rows for each of the queries at `positions`."""
         counts = truth.others + (query_counted & (truth.rows >= 0))
         ranks, ns = _find(

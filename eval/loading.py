@@ -22,7 +22,7 @@ from retrieval.collection import Collection, OnDecode, open_collection
 from retrieval.errors import InputError
 
 DISTRACTORS = "distractors/"
-PathLike = str | os.PathLike[str]
+type PathLike = str | os.PathLike[str]
 
 
 def load_dataset(

@@ -37,11 +37,11 @@ class ImageNames:
         return found[0]
 
     @cached_property
-    def _by_path(self) -> "_Tails":
+    def _by_path(self) -> _Tails:
         return _Tails(self._ids, _key, self._wrapper_depth)
 
     @cached_property
-    def _by_stem(self) -> "_Tails":
+    def _by_stem(self) -> _Tails:
         return _Tails(self._ids, lambda image_id: _without_ending(_key(image_id)), self._wrapper_depth)
 
 

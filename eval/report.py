@@ -151,7 +151,7 @@ class Report:
             "version": runs[0].version,
         }
 
-    def only(self, configs: Iterable[str]) -> "Report":
+    def only(self, configs: Iterable[str]) -> Report:
         """The report of some configurations, in that order."""
         return Report(self.dataset, [run for config in configs for run in self._runs_of(config)], self.metrics)
 

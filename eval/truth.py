@@ -30,7 +30,7 @@ class GroundTruth:
     @classmethod
     def of(
         cls, queries: Sequence[tuple[str, int, Hashable]], groups: Mapping[Hashable, Collection[int]]
-    ) -> "GroundTruth":
+    ) -> GroundTruth:
         """From each query's (id, row, key) and the rows under each key. A group is named after its key."""
         usable = [(name, row, key) for name, row, key in queries if len(groups.get(key, ())) > (row >= 0)]
         numbers = {key: number for number, key in enumerate(dict.fromkeys(key for _, _, key in usable))}
@@ -65,7 +65,7 @@ class GroundTruth:
     def group(self, number: int) -> np.ndarray:
         return self.members[self.starts[number] : self.starts[number + 1]]
 
-    def only(self, positions: Sequence[int] | np.ndarray) -> "GroundTruth":
+    def only(self, positions: Sequence[int] | np.ndarray) -> GroundTruth:
         """The same judgements for some of the queries."""
         queries = [(self.ids[p], self.rows[p], self.names[self.groups[p]]) for p in positions]
         chosen = GroundTruth.of(queries, {name: self.group(number) for number, name in enumerate(self.names)})

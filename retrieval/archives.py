@@ -47,7 +47,7 @@ class _ListingGuard(io.BufferedReader):
     def __init__(self, stream: Any, max_files: int, bytes_per_file: int) -> None:
         super().__init__(stream)
         self.max_files = max_files
-        self.allowance = 2**20 + max_files * bytes_per_file
+        self.allowance = 2**18 + max_files * bytes_per_file
         self.listing = True
 
     def read(self, size: int | None = -1) -> bytes:
@@ -191,7 +191,7 @@ def _write(files: dict[str, _Member], destination: Path) -> None:
                 (staging / path).parent.mkdir(parents=True, exist_ok=True)
                 with member.open() as source, (staging / path).open("xb") as target:
                     shutil.copyfileobj(source, target)
-            except (FileExistsError, NotADirectoryError):  # a file and a folder, or letter case on some systems
+            except FileExistsError, NotADirectoryError:  # a file and a folder, or letter case on some systems
                 raise _Refused(f"{path!r} clashes with another name in it") from None
         if destination.exists():
             destination.rmdir()

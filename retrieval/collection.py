@@ -24,7 +24,7 @@ _LOADER = ("loader", 2, WORKING_SIDE)  # change the number whenever a file would
 _UNREADABLE = "!"  # starts the reason that stands in place of a digest
 _SETTLED_NS = 2_000_000_000  # a file changed more recently could change again within one tick of its clock
 
-OnDecode = Callable[[list[np.ndarray], list[str]], dict[str, bytes]]
+type OnDecode = Callable[[list[np.ndarray], list[str]], dict[str, bytes]]
 """Given freshly decoded images and their digests, returns cache entries; it spares a second decode."""
 
 
@@ -40,9 +40,7 @@ class Collection:
     """Files that are not images, with the reason."""
 
     @classmethod
-    def of(
-        cls, images: Iterable[tuple[str, str, str]], folder: Path | None, skipped: Mapping[str, str]
-    ) -> "Collection":
+    def of(cls, images: Iterable[tuple[str, str, str]], folder: Path | None, skipped: Mapping[str, str]) -> Collection:
         """From (id, path, digest) in any order."""
         ordered = sorted(images, key=lambda image: (image[2], xxhash.xxh3_64_intdigest(image[0].encode())))
         ids, paths, digests = ([image[part] for image in ordered] for part in range(3))
@@ -69,10 +67,10 @@ class Collection:
         """The images that have exactly these pixels."""
         return range(bisect_left(self.digests, digest), bisect_right(self.digests, digest))
 
-    def subset(self, rows: Iterable[int]) -> "Collection":
+    def subset(self, rows: Iterable[int]) -> Collection:
         return Collection.of(((self.ids[r], self.paths[r], self.digests[r]) for r in rows), self.folder, self.skipped)
 
-    def joined(self, other: "Collection", prefix: str) -> "Collection":
+    def joined(self, other: Collection, prefix: str) -> Collection:
         """Both collections as one, with `prefix` before the ids of `other`."""
         added = [prefix + image_id for image_id in other.ids]
         if clash := next((image_id for image_id in added if image_id in self.rows), None):

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any, Generic
+from typing import Any
 
 from retrieval import registry
 from retrieval.errors import InputError, unknown_name
@@ -13,7 +13,7 @@ from retrieval.registry import (
     Distance,
     Encoder,
     LocalDescriptor,
-    M,
+    Method,
     Param,
     Ranker,
     Sampler,
@@ -33,7 +33,7 @@ MAX_STAGES = 6
 
 
 @dataclass(frozen=True)
-class Step(Generic[M]):
+class Step[M: Method]:
     """A method with the settings that were written for it."""
 
     method: M
@@ -222,7 +222,7 @@ def _settings(owner: str, settings: list[str], params: tuple[Param, ...]) -> dic
     return given
 
 
-def _own_settings(method: M, given: dict[str, Value]) -> Step[M]:
+def _own_settings[M: Method](method: M, given: dict[str, Value]) -> Step[M]:
     return Step(method, {key: value for key, value in given.items() if key in {p.name for p in method.params}})
 
 

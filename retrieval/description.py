@@ -28,11 +28,11 @@ class Picture:
         self._pixels: np.ndarray | None = None
 
     @classmethod
-    def of_file(cls, path: str, digest: str) -> "Picture":
+    def of_file(cls, path: str, digest: str) -> Picture:
         return cls(digest, lambda: load_unchanged(path, digest))
 
     @classmethod
-    def of_array(cls, image: np.ndarray, digest: str | None = None) -> "Picture":
+    def of_array(cls, image: np.ndarray, digest: str | None = None) -> Picture:
         pixels = working_image(image)
         return cls(digest or cache.digest(pixels), lambda: pixels)
 

@@ -15,7 +15,7 @@ TRUNCATION = 5e-5
 """In a large graph, a share of the starting score that is too small to be passed on."""
 _MAX_SWEEPS = 1000
 
-Falloff = Callable[[np.ndarray], np.ndarray]
+type Falloff = Callable[[np.ndarray], np.ndarray]
 
 
 class Graph(NamedTuple):
@@ -28,7 +28,7 @@ class Graph(NamedTuple):
     scales: np.ndarray
 
     @classmethod
-    def stored_in(cls, state: State, prefix: str = "") -> "Graph":
+    def stored_in(cls, state: State, prefix: str = "") -> Graph:
         return cls(*(state[prefix + name] for name in cls._fields))
 
 

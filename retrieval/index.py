@@ -24,7 +24,7 @@ from retrieval.space import Queries, Space
 from retrieval.tuning import space_of, tuned, tuned_ranker
 from retrieval.vectors import describe_collection, describe_on_decode, describe_picture
 
-Image = str | os.PathLike[str] | np.ndarray
+type Image = str | os.PathLike[str] | np.ndarray
 QUERIES_PER_BLOCK = 64
 """The block size at which `Index.rank` is quickest."""
 REUSE_FROM = 500
@@ -81,7 +81,7 @@ class Index:
         *,
         seed: int = 0,
         labels: Mapping[str, str] | None = None,
-    ) -> "Index":
+    ) -> Index:
         """Index a folder. `labels` maps ids to classes, and only a supervised ranker sees them."""
         parsed = parse_config(config)
         if parsed.supervised and not labels:
@@ -101,7 +101,7 @@ class Index:
         seed: int,
         codebooks: list[np.ndarray | None],
         labels: dict[str, str],
-    ) -> "Index":
+    ) -> Index:
         described = describe_collection(collection, config.features, codebooks, seed)
         seconds = sum({id(found.matrix): found.seconds for found in described}.values())
         fitted = [
@@ -176,7 +176,7 @@ class Index:
         vectors = [m.transform(describe_picture(picture, m.feature, m.codebook, self.seed)) for m in self.models]
         query = Queries(self.space, vectors, np.array([-1], np.intp))
         if isinstance(image, np.ndarray) and max(image.shape) > WORKING_SIDE:
-            nearest = int(query.distances().argmin())
+            nearest = int(query.distances.argmin())
             if _same_pixels(image, self.collection.paths[nearest]):
                 return self.queries_at([nearest])
         return query
@@ -233,7 +233,7 @@ class Index:
         save_index(self, path)
 
     @classmethod
-    def load(cls, path: str | os.PathLike[str]) -> "Index":
+    def load(cls, path: str | os.PathLike[str]) -> Index:
         """Open a saved index. It runs no code from the file, and needs neither the images nor the cache."""
         return cls(**load_index(path))
 
@@ -257,7 +257,8 @@ class Index:
             raise InputError(f"k must be at least 1, not {k}.")
         right, wrong = ([self.collection.row_of(i) for i in dict.fromkeys(ids)] for ids in (relevant, irrelevant))
         ranking = self.rank_with_feedback(query, right, wrong)
-        return list(map(Hit, [self.ids[row] for row in ranking.order[0, :k]], ranking.scores(0, k).tolist()))
+        ids = [self.ids[row] for row in ranking.order[0, :k]]
+        return list(map(Hit, ids, ranking.scores(0, k).tolist(), strict=True))
 
 
 def _fit_ranker(ranker: Step[Ranker] | None, space: Space, labels: np.ndarray | None) -> State:

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 _PLAIN_FIELDS = ("seed", "labels", "seconds_per_image", "drift")
 
 
-def save_index(index: "Index", path: str | os.PathLike[str]) -> None:
+def save_index(index: Index, path: str | os.PathLike[str]) -> None:
     collection = index.collection
     manifest = {name: getattr(index, name) for name in _PLAIN_FIELDS} | {
         "written_by": __version__,

@@ -9,7 +9,7 @@ from typing import Any
 
 from numba import njit
 
-Kernel = Callable[..., Any]
+type Kernel = Callable[..., Any]
 
 _OPTIONS: dict[str, Any] = {"nogil": True, "cache": True, "error_model": "numpy"}
 

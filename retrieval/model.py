@@ -23,9 +23,7 @@ class FeatureModel:
     """What each transform learned."""
 
     @classmethod
-    def fit(
-        cls, feature: Feature, codebook: np.ndarray | None, matrix: np.ndarray
-    ) -> tuple["FeatureModel", np.ndarray]:
+    def fit(cls, feature: Feature, codebook: np.ndarray | None, matrix: np.ndarray) -> tuple[FeatureModel, np.ndarray]:
         """Learn the transforms from a collection's vectors. Also returns those vectors, transformed."""
         matrix = _by_blocks(partial(finished, feature), matrix)
         states = []

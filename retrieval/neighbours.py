@@ -36,7 +36,7 @@ def collection_neighbours(space: Space, k: int) -> Neighbours:
 
 def query_neighbours(queries: Queries, k: int) -> Neighbours:
     """The k images nearest to each query, other than the query itself."""
-    distances = queries.distances()
+    distances = queries.distances
     return Neighbours(
         *smallest(distances, max(min(k, distances.shape[1] - (queries.rows >= 0).any()), 0), queries.rows)
     )

@@ -8,15 +8,12 @@ from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any
 
 from threadpoolctl import ThreadpoolController
 
 from retrieval.errors import InputError
 from retrieval.progress import track
-
-Block = TypeVar("Block", bound=Sized)
-Result = TypeVar("Result")
 
 _cluster: ContextVar[Any] = ContextVar("cluster", default=None)
 _inside_pool: ContextVar[bool] = ContextVar("inside_pool", default=False)
@@ -26,7 +23,7 @@ def worker_count() -> int:
     """`CBIR_WORKERS`, or the cores that this process may use."""
     chosen = os.environ.get("CBIR_WORKERS")
     if not chosen:
-        return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+        return os.process_cpu_count() or 1
     if not chosen.isdecimal() or int(chosen) < 1:
         raise InputError(f"CBIR_WORKERS must be a whole number of at least 1, not {chosen!r}.")
     return int(chosen)
@@ -37,7 +34,7 @@ def blocks(items: Any, size: int) -> list[Any]:
     return [items[start : start + size] for start in range(0, len(items), size)]
 
 
-def run(
+def run[Block: Sized, Result](
     function: Callable[[Block], Result], work: Sequence[Block], task: str | None = None, *, portable: bool = False
 ) -> Iterator[Result]:
     """Yield `function(block)` for each block in order, with only a few results held at a time.
@@ -67,7 +64,9 @@ def cluster(address: str) -> Iterator[None]:
         client.close()
 
 
-def _results(function: Callable[[Block], Result], work: Sequence[Block], client: Any) -> Iterator[Result]:
+def _results[Block: Sized, Result](
+    function: Callable[[Block], Result], work: Sequence[Block], client: Any
+) -> Iterator[Result]:
     if client is not None:
         yield from _in_order(client.get_executor(pure=False), function, work, sum(client.nthreads().values()) or 1)
     elif len(work) <= 1 or _inside_pool.get():
@@ -79,7 +78,7 @@ def _results(function: Callable[[Block], Result], work: Sequence[Block], client:
             yield from _in_order(pool, function, work, workers)
 
 
-def _in_order(
+def _in_order[Block: Sized, Result](
     executor: Executor, function: Callable[[Block], Result], work: Sequence[Block], workers: int
 ) -> Iterator[Result]:
     pending: deque[Future[Result]] = deque()

@@ -3,10 +3,8 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import TypeVar
 
-T = TypeVar("T")
-Reporter = Callable[[str, int, int], None]
+type Reporter = Callable[[str, int, int], None]
 """Called with the task, the units done and their total. It may raise, to cancel the work."""
 
 _reporter: ContextVar[Reporter | None] = ContextVar("reporter", default=None)
@@ -22,7 +20,7 @@ def reporting(reporter: Reporter) -> Iterator[None]:
         _reporter.reset(token)
 
 
-def track(items: Iterable[T], task: str, units: Sequence[int]) -> Iterator[T]:
+def track[T](items: Iterable[T], task: str, units: Sequence[int]) -> Iterator[T]:
     """Yield the items, reporting after each that it stood for so many `units` of work."""
     report = _reporter.get() or (lambda task, done, total: None)
     done, total = 0, sum(units)

@@ -24,7 +24,7 @@ class Ranking:
         """The scores of one query's list, never rising. A plain distance d scores 1 / (1 + d)."""
         leading = self.order[query, :depth]
         if self._scores is None:
-            every = 1 / (1 + self._queries.distances()[query].astype(np.float64))
+            every = 1 / (1 + self._queries.distances[query].astype(np.float64))
         else:
             every = np.maximum(self._scores[query], 0).astype(np.float64)
         values = every[leading]
@@ -40,11 +40,11 @@ def order_by(
     Ties fall to the collection's own order, which is that of a hash.
     """
     if scores is None:
-        cost = queries.distances().copy()
+        cost = queries.distances.copy()
     else:
         cost = np.negative(scores, order="C", dtype=np.float32)
         if not (reached := cost < 0).all():
-            np.copyto(cost, queries.distances(), where=~reached)
+            np.copyto(cost, queries.distances, where=~reached)
     # A float's bits sort as an integer once a negative one's are turned round. With the row in the low half of
     # the key, one vectorised sort does the work of a stable argsort in a fraction of its time.
     bits = cost.view(np.int32)

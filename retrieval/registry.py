@@ -9,14 +9,14 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cache
 from importlib import import_module
-from typing import ClassVar, NamedTuple, TypeVar
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
 from retrieval.errors import InputError, unknown_name
 
-Value = int | float | str
-State = dict[str, np.ndarray]
+type Value = int | float | str
+type State = dict[str, np.ndarray]
 """What a stage learned from a collection. Arrays only, so that it is stored without pickle."""
 
 
@@ -183,22 +183,21 @@ class Ranker(Method):
     supervised: bool = False
 
 
-M = TypeVar("M", bound=Method)
 _METHODS: dict[tuple[str, str], Method] = {}
 
 
-def register(method: M) -> M:
+def register[M: Method](method: M) -> M:
     _METHODS[method.kind, method.name] = method
     return method
 
 
-def methods(kind: type[M]) -> Mapping[str, M]:
+def methods[M: Method](kind: type[M]) -> Mapping[str, M]:
     """Every registered method of a class, by name."""
     _import_built_in()
     return {method.name: method for method in list(_METHODS.values()) if isinstance(method, kind)}
 
 
-def find(kind: type[M], name: str) -> M:
+def find[M: Method](kind: type[M], name: str) -> M:
     known = methods(kind)
     if name not in known:
         raise unknown_name(kind.kind, name, known)

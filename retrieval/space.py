@@ -85,19 +85,17 @@ class Queries:
     """Each query's row in the collection, or -1 if it comes from outside."""
 
     @classmethod
-    def at(cls, space: Space, rows: Sequence[int] | np.ndarray) -> "Queries":
+    def at(cls, space: Space, rows: Sequence[int] | np.ndarray) -> Queries:
         chosen = np.asarray(rows, np.intp)
         return cls(space, space.vectors_at(chosen), chosen)
 
     def __len__(self) -> int:
         return len(self.rows)
 
-    def __getitem__(self, part: slice | np.ndarray) -> "Queries":
+    def __getitem__(self, part: slice | np.ndarray) -> Queries:
         return Queries(self.space, [matrix[part] for matrix in self.vectors], self.rows[part])
 
+    @cached_property
     def distances(self) -> np.ndarray:
-        """(queries, items), computed once. Do not modify it."""
-        # Not a cached_property: before Python 3.12 that holds one lock for all instances.
-        if "_distances" not in vars(self):
-            vars(self)["_distances"] = self.space.distances(self.vectors)
-        return vars(self)["_distances"]
+        """(queries, items). Do not modify it."""
+        return self.space.distances(self.vectors)

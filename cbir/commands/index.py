@@ -31,7 +31,7 @@ def run(arguments: argparse.Namespace) -> None:
     print(f"{len(index):,} images are indexed with {index.explicit}")
 
 
-def current_index(arguments: argparse.Namespace, relearn: bool = False) -> "Index":
+def current_index(arguments: argparse.Namespace, relearn: bool = False) -> Index:
     """The folder's index from the cache, brought up to date, or a new one."""
     from cbir.terminal import name_skipped, notice
     from retrieval import Index, InputError, cache

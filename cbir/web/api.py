@@ -3,7 +3,7 @@
 import secrets
 from collections.abc import Awaitable, Callable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import gradio as gr
 from starlette.concurrency import run_in_threadpool
@@ -18,11 +18,10 @@ from cbir.web.visit import Shown, Visit
 from eval.report import Report
 from retrieval.errors import InputError
 
-T = TypeVar("T")
 MAX_METRICS = 20
 
 
-async def finished(lab: Lab, visitor_id: str, view: View, work: Callable[[Visit], T]) -> T:
+async def finished[T](lab: Lab, visitor_id: str, view: View, work: Callable[[Visit], T]) -> T:
     """Ask again and again, as a page does, until nothing is pending."""
     while True:
         try:
@@ -32,7 +31,7 @@ async def finished(lab: Lab, visitor_id: str, view: View, work: Callable[[Visit]
 
 
 def add_api(lab: Lab) -> None:
-    async def call(dataset: object, work: Callable[[Visit], T]) -> T:
+    async def call[T](dataset: object, work: Callable[[Visit], T]) -> T:
         try:
             return await finished(lab, secrets.token_hex(16), View({}).changed(dataset=str(dataset)), work)
         except InputError as error:

@@ -73,7 +73,7 @@ class Guard:
                 raise _Refused(413, f"A call may have {_LARGEST_CALL // MB} MB.")
         try:
             json.loads(body or b"0", object_hook=self._check_file)
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             raise _Refused(400, "A call must be JSON.") from None
         unread: list[Message] = [{"type": "http.request", "body": body}]
 

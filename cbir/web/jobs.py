@@ -5,15 +5,14 @@ import threading
 import time
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import Any
 
 from cachetools import LRUCache, TTLCache
 
 from retrieval.errors import InputError
 from retrieval.progress import reporting
 
-T = TypeVar("T")
-Key = tuple[Hashable, ...]
+type Key = tuple[Hashable, ...]
 """Starts with the id of the visitor whose upload the work concerns, or with "" for a shared collection."""
 
 ABANDONED_AFTER = 15
@@ -86,7 +85,7 @@ class Jobs:
         # An index larger than the budget must still stay, with room for what is computed from it.
         self._results: LRUCache[Key, tuple[Any, int]] = LRUCache(memory, lambda kept: min(kept[1], memory // 3))
 
-    def result(self, key: Key, job: Job, work: Callable[[], T], wait: float, size: Callable[[T], int] | None) -> T:
+    def result[T](self, key: Key, job: Job, work: Callable[[], T], wait: float, size: Callable[[T], int] | None) -> T:
         """What `work` returned. Raises its `InputError`, or `Pending` if it needs more than `wait` seconds.
 
         A result is remembered, unless it is None.
@@ -125,7 +124,7 @@ class Jobs:
             job.cancelled = True
         return own
 
-    def _start(self, key: Key, job: Job, work: Callable[[], T], size: Callable[[T], int] | None) -> Job:
+    def _start[T](self, key: Key, job: Job, work: Callable[[], T], size: Callable[[T], int] | None) -> Job:
         lane = [other for other in self._running.values() if other.lane == job.lane]
         for other in lane:
             if other.owner == job.owner and not other.unattended and job.asked - other.asked > _SUPERSEDED_AFTER:
@@ -140,7 +139,7 @@ class Jobs:
         threading.Thread(target=self._run, args=(key, job, work, size), name=job.title, daemon=True).start()
         return job
 
-    def _run(self, key: Key, job: Job, work: Callable[[], T], size: Callable[[T], int] | None) -> None:
+    def _run[T](self, key: Key, job: Job, work: Callable[[], T], size: Callable[[T], int] | None) -> None:
         try:
             with reporting(job.report):
                 job.value = work()

@@ -19,7 +19,7 @@ MAX_K = 200
 MAX_MARKS = 100
 CROPPED_FROM = 4 * WORKING_SIDE
 """A region is cut from the image at this size at most."""
-Crop = tuple[int, int, int, int]
+type Crop = tuple[int, int, int, int]
 """Left, top, width and height, in percent."""
 
 

@@ -5,7 +5,6 @@ from collections.abc import Callable, Container
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Generic, TypeVar
 
 from eval.dataset import Dataset
 from eval.loading import load_dataset
@@ -14,13 +13,12 @@ from eval.result import Result
 from retrieval import cache
 from retrieval.errors import InputError
 
-T = TypeVar("T")
 _FRESH_SECONDS = 2
 _REST_PER_SECOND_READ = 20
 
 
 @dataclass(eq=False)
-class Reread(Generic[T]):
+class Reread[T]:
     """Something on disk. The longer it takes to read, the less often it is read."""
 
     value: T | None = None

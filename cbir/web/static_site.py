@@ -4,7 +4,7 @@ import shutil
 from collections.abc import Callable, Sequence
 from contextlib import closing
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from cbir.web import searching
 from cbir.web.jobs import Key
@@ -20,7 +20,6 @@ from eval.scoring import build_index
 from retrieval.errors import InputError
 from retrieval.progress import track
 
-T = TypeVar("T")
 _README = """---
 title: CBIR Lab
 sdk: static
@@ -38,7 +37,7 @@ class _Export(Visit):
         super().__init__(lab, "", View({}))
         self.folder = folder
 
-    def result(
+    def result[T](
         self, key: Key, title: str, lane: str, work: Callable[[], T], size: Callable[[T], int] | None = None
     ) -> T:
         return work()

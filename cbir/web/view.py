@@ -8,7 +8,7 @@ from urllib.parse import parse_qs, urlencode
 from retrieval.errors import InputError
 
 MAX_LENGTH = 16_000
-Change = str | int | float | Sequence[str] | None
+type Change = str | int | float | Sequence[str] | None
 
 
 @dataclass(frozen=True)
@@ -16,7 +16,7 @@ class View:
     fields: dict[str, list[str]]
 
     @classmethod
-    def parse(cls, text: str) -> "View":
+    def parse(cls, text: str) -> View:
         if len(text) > MAX_LENGTH:
             raise InputError(f"A link may have {MAX_LENGTH:,} characters.")
         return cls(parse_qs(text.removeprefix("?")))
@@ -34,12 +34,12 @@ class View:
         except ValueError:
             return default
 
-    def changed(self, **changes: Change) -> "View":
+    def changed(self, **changes: Change) -> View:
         """None, or an empty value, removes a field."""
         fields = self.fields | {name: _values(change) for name, change in changes.items()}
         return View({name: values for name, values in fields.items() if values})
 
-    def only(self, *names: str) -> "View":
+    def only(self, *names: str) -> View:
         return View({name: self.fields[name] for name in names if name in self.fields})
 
     def link(self, **changes: Change) -> str:

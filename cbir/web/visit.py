@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property, partial
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 from urllib.parse import quote
 
 from cbir.web import limits
@@ -22,7 +22,6 @@ from retrieval.config import Config, parse_config
 from retrieval.errors import InputError, unknown_name
 from retrieval.index import Index
 
-T = TypeVar("T")
 PATIENCE = 0.5
 """Seconds that one request waits for jobs, in all, before it shows their progress instead."""
 SCORED_UNASKED = 25_000_000
@@ -45,7 +44,6 @@ class Visit:
         self.sources = lab.sources | self.visitor.sources
         self.notices: list[str] = []
         self.pending = False
-        self._snapshot: Snapshot | None = None
         self._deadline = time.monotonic() + PATIENCE
 
     @cached_property
@@ -55,13 +53,10 @@ class Visit:
             raise unknown_name("collection", name, self.sources)
         return self.sources[name]
 
-    @property
+    @cached_property
     def snapshot(self) -> Snapshot:
-        # Not a cached_property: before Python 3.12 that would make every visitor wait for this one.
-        if self._snapshot is None:
-            load = partial(self.source.load, self.lab.public or bool(self.source.owner))
-            self._snapshot = self._reread(self.source.snapshot, "Reading the collection", load)
-        return self._snapshot
+        load = partial(self.source.load, self.lab.public or bool(self.source.owner))
+        return self._reread(self.source.snapshot, "Reading the collection", load)
 
     @property
     def dataset(self) -> Dataset:
@@ -71,7 +66,7 @@ class Visit:
     def patience(self) -> float:
         return max(self._deadline - time.monotonic(), 0)
 
-    def attempt(self, work: Callable[[], T]) -> T | Pending | InputError:
+    def attempt[T](self, work: Callable[[], T]) -> T | Pending | InputError:
         """The outcome, for a template to draw whichever it is."""
         try:
             return work()
@@ -129,7 +124,7 @@ class Visit:
     def key(self, *parts: Hashable, private: bool = False) -> Key:
         return self.visitor.id if private else self.source.owner, self.snapshot.version, *parts
 
-    def result(
+    def result[T](
         self, key: Key, title: str, lane: str, work: Callable[[], T], size: Callable[[T], int] | None = None
     ) -> T:
         job = Job(title, lane, self.visitor.id)
@@ -165,7 +160,7 @@ class Visit:
         outside = self.dataset.outside
         return outside if outside and image_id in outside.rows else self.dataset.collection
 
-    def _reread(self, thing: Reread[T], title: str, reader: Callable[[], T]) -> T:
+    def _reread[T](self, thing: Reread[T], title: str, reader: Callable[[], T]) -> T:
         if time.monotonic() >= thing.due:
             try:
                 lane = "index" if thing.value is None else "reread"

@@ -35,7 +35,7 @@ class Words:
     """The strongest, each with its contribution."""
     count: int
     cosine: float
-    sides: list["Patches"]
+    sides: list[Patches]
 
 
 @dataclass(frozen=True)

@@ -51,7 +51,7 @@ def _describe(source: str, version: str, images: list[np.ndarray]) -> np.ndarray
 
 
 @lru_cache(maxsize=4)
-def _network(source: str, version: str) -> "_Network":
+def _network(source: str, version: str) -> _Network:
     """`version` is here for the cache, so that a folder is read again once its weights change."""
     try:
         import torch  # noqa: F401

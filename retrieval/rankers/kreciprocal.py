@@ -36,7 +36,7 @@ def fit(space: Space, k1: int, k2: int, mix: float) -> State:
 
 
 def score(space: Space, state: State, queries: Queries, k1: int, k2: int, mix: float) -> np.ndarray:
-    distances = queries.distances()
+    distances = queries.distances
     relative = _relative(distances, distances[:, :REFERENCE_ROWS])
     codes = _stored(state, "smoothed")[np.maximum(queries.rows, 0)].toarray()
     if (outside := queries.rows < 0).any():

@@ -176,7 +176,7 @@ def test_fusion_adds_distances_in_units_of_their_spread():
     parts = [cdist(first[:4], first), cdist(second[:4], second, "cityblock")]
     parts = [d / abs(d - d.mean(axis=1, keepdims=True)).mean(axis=1, keepdims=True) for d in parts]
     space = Space([view(first, weight=3), view(second, "l1")])
-    np.testing.assert_allclose(Queries.at(space, range(4)).distances(), (3 * parts[0] + parts[1]) / 4, rtol=1e-4)
+    np.testing.assert_allclose(Queries.at(space, range(4)).distances, (3 * parts[0] + parts[1]) / 4, rtol=1e-4)
 
 
 @pytest.mark.parametrize("noise_dims", [2, 96])
