@@ -46,7 +46,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     arguments = build_parser(words[0] if words else None).parse_args(words or ["--help"])
     from cbir.terminal import feedback_on_stderr, json_only
 
-    atexit.register(gc.freeze)  # collecting Numba's objects on the way out would be a quarter of a one-off search
+    atexit.register(_skip_last_collection)
     if isinstance(sys.stdout, io.TextIOWrapper):  # a pipe on Windows cannot encode every file name
         sys.stdout.reconfigure(errors="backslashreplace")
     output = json_only() if getattr(arguments, "json", False) else nullcontext()
@@ -61,3 +61,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         print("cbir: interrupted. Finished work is kept, so the same command resumes it.", file=sys.stderr)
         return 130
+
+
+def _skip_last_collection() -> None:
+    """Collecting Numba's objects on the way out would be a quarter of a one-off search."""
+    if "torch" not in sys.modules:  # its bindings would print whatever is left as a leak
+        gc.freeze()
