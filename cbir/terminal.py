@@ -69,9 +69,9 @@ def feedback_on_stderr() -> Iterator[None]:
 
     class Notices(logging.Handler):
         def emit(self, record: logging.LogRecord) -> None:
-            if record.getMessage() not in said:
-                said.add(record.getMessage())
-                notice(record.getMessage())
+            if (message := self.format(record)) not in said:
+                said.add(message)
+                notice(message)
 
     handler = Notices(logging.WARNING)
     loggers = [logging.getLogger(package) for package in ("retrieval", "eval", "cbir")]

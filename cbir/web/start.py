@@ -1,4 +1,4 @@
-"""Starts the app and keeps it tidy. The first index is built while Gradio is still being imported."""
+"""Starts the app and keeps it tidy."""
 
 import os
 import signal
@@ -7,6 +7,7 @@ import threading
 import time
 from collections.abc import Sequence
 from contextlib import suppress
+from importlib import import_module
 
 from cbir.terminal import notice
 from cbir.web.guard import is_loopback
@@ -20,6 +21,8 @@ from retrieval.errors import InputError
 
 _WAIT_FOR_FIRST_SEARCH = 20  # seconds; after that the page opens on a progress bar
 _BUILT_UNASKED = 5000  # images; a larger collection is indexed further only while a page waits for it
+_IMPORTED_BY_JOBS = ("scipy.linalg", "scipy.sparse.csgraph", "sklearn.manifold")
+"""Two threads that enter one of these packages by different modules can deadlock, so they are imported first."""
 
 
 def serve(
@@ -43,9 +46,11 @@ def serve(
         for position, dataset in enumerate(datasets):
             lab.offer(dataset, *((ground_truth, protocol) if position == 0 else ()))
         lab.offer_usual()
-        first = _warm_up(lab, QUICK if lab.default.text == AUTO else lab.default.text)
         from cbir.web.server import launch
 
+        for package in _IMPORTED_BY_JOBS:
+            import_module(package)
+        first = _warm_up(lab, QUICK if lab.default.text == AUTO else lab.default.text)
         first.join(began + _WAIT_FOR_FIRST_SEARCH - time.monotonic())
         blocks = launch(lab, host, port, share)
         opening = next(iter(lab.sources.values())).snapshot.value

@@ -1,10 +1,11 @@
 import io
+import logging
 import sys
 
 import pytest
 
 from cbir.cli import main
-from cbir.terminal import print_table, print_text
+from cbir.terminal import feedback_on_stderr, print_table, print_text
 from tests.eval.helpers import stand_ins
 
 COLUMNS = ["configuration", "MAP", "ANMRR", "P@10", "N-S", "MAP, 95% interval", "marks"]
@@ -39,3 +40,13 @@ def test_a_name_that_the_output_cannot_encode_is_escaped(tmp_path, monkeypatch):
     monkeypatch.setattr(sys, "stdout", pipe)
     assert main(["search", str(tmp_path), str(tmp_path / "猫.jpg"), "-c", "hsv"]) == 0
     assert rb"\u732b.jpg" in pipe.buffer.getvalue()
+
+
+def test_a_logged_failure_shows_its_cause(capsys):
+    with feedback_on_stderr():
+        try:
+            raise KeyError("the cause")
+        except KeyError:
+            logging.getLogger("cbir.web.jobs").exception("Indexing failed.")
+    said = capsys.readouterr().err
+    assert said.startswith("Indexing failed.\nTraceback") and "KeyError: 'the cause'" in said
