@@ -80,6 +80,7 @@ class Jobs:
     def __init__(self, lanes: dict[str, int], per_visitor: int, seconds: float, memory: int) -> None:
         self._lanes, self._per_visitor, self._seconds = lanes, per_visitor, seconds
         self._lock = threading.Lock()
+        self._closed = False
         self._running: dict[Key, Job] = {}
         self._failed: TTLCache[Key, Job] = TTLCache(1000, _FAILURES_KEPT)
         # An index larger than the budget must still stay, with room for what is computed from it.
@@ -124,6 +125,10 @@ class Jobs:
             job.cancelled = True
         return own
 
+    def close(self) -> None:
+        """The app is stopping. Python then refuses running work its threads, which is no failure to report."""
+        self._closed = True
+
     def _start[T](self, key: Key, job: Job, work: Callable[[], T], size: Callable[[T], int] | None) -> Job:
         lane = [other for other in self._running.values() if other.lane == job.lane]
         for other in lane:
@@ -148,7 +153,8 @@ class Jobs:
         except InputError as error:
             job.error = str(error)
         except Exception:
-            _log.exception("%s failed.", job.title)
+            if not self._closed:
+                _log.exception("%s failed.", job.title)
             job.error = f"{job.title} failed. The server's log has the cause."
         with self._lock:
             del self._running[key]

@@ -63,6 +63,7 @@ def serve(
                 lab.visitors.tidy()
                 time.sleep(TIDY_SECONDS)
     finally:
+        lab.jobs.close()
         lab.visitors.close()
 
 

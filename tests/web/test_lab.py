@@ -184,3 +184,11 @@ def test_a_turning_object_goes_round_the_map_once(lab, real_data, tmp_path):
     steps = np.angle(np.roll(points, -1) / points)
     assert len(points) == 72 and np.abs(points).min() > 35
     assert abs(steps.sum()) == pytest.approx(2 * np.pi) and np.abs(steps).max() < np.radians(20)
+
+
+def test_a_failure_is_logged_unless_the_app_is_stopping(caplog):
+    pool = Jobs({"a": 1}, 1, 60, 10**7)
+    assert pool.launch(("", 1), Job("Before", "a"), lambda: 1 / 0).finished.wait(60)
+    pool.close()
+    assert pool.launch(("", 2), Job("After", "a"), lambda: 1 / 0).finished.wait(60)
+    assert caplog.messages == ["Before failed."]
