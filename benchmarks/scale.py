@@ -1,4 +1,4 @@
-"""Collections of up to 100,000 images. It takes about an hour on two cores, and 10 GB of temporary files."""
+"""Collections of up to 100,000 images. It takes about half an hour on two cores, and 10 GB of temporary files."""
 
 import gzip
 import os
