@@ -2,9 +2,8 @@
 
 import os
 import threading
-from collections import deque
 from collections.abc import Callable, Iterator, Sequence, Sized
-from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
@@ -81,17 +80,8 @@ def _results[Block: Sized, Result](
 def _in_order[Block: Sized, Result](
     executor: Executor, function: Callable[[Block], Result], work: Sequence[Block], workers: int
 ) -> Iterator[Result]:
-    pending: deque[Future[Result]] = deque()
-    try:
-        for block in work:
-            pending.append(executor.submit(function, block))
-            if len(pending) > 2 * workers:
-                yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()
-    finally:
-        for future in pending:
-            future.cancel()
+    # The base class's `map`, as Dask's has no buffer. It ends early if the executor is freed, so this frame holds it.
+    yield from Executor.map(executor, function, work, buffersize=2 * workers)
 
 
 class _SingleThreadedBlas:
